@@ -1,0 +1,1 @@
+//! Paddock's custom resources and validated types. Internal to Paddock.

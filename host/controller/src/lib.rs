@@ -1,0 +1,1 @@
+//! Watches, listeners and the executor. Internal to Paddock.

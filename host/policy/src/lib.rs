@@ -1,0 +1,1 @@
+//! Loads, sandboxes, chains and checks policies. Internal to Paddock.

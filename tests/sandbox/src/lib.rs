@@ -1,0 +1,1 @@
+//! A local control plane with a simulated GitHub and node.
