@@ -47,7 +47,9 @@ proptest! {
     }
 
     #[test]
-    fn no_data_causes_a_panic_or_is_quoted(data in vec((select(&KEYS[..]), vec(any::<u8>(), 0..40)), 0..5)) {
+    fn no_data_causes_a_panic_or_is_quoted(
+        data in vec((select(&KEYS[..]), prop_oneof![vec(any::<u8>(), 0..40), vec(b' '..b'~', 0..8)]), 0..6),
+    ) {
         let marked: Vec<_> = data.into_iter().map(|(key, bytes)| (key, [b"s3cr3t", &bytes[..]].concat())).collect();
         let result = read(&marked);
         let shown = format!("{result:?} {:?}", result.as_ref().map_err(ToString::to_string));

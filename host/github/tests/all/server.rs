@@ -82,10 +82,12 @@ impl Answer {
     }
 }
 
+type Script = (String, VecDeque<Answer>);
+
 #[derive(Clone)]
 pub(crate) struct Server {
     pub(crate) origin: String,
-    scripts: Arc<Mutex<Vec<(String, VecDeque<Answer>)>>>,
+    scripts: Arc<Mutex<Vec<Script>>>,
     seen: watch::Sender<Vec<Seen>>,
 }
 
