@@ -1,0 +1,81 @@
+//! Reads YAML as people save it, with errors that name the file, the line and the cause.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+pub use serde_saphyr::Spanned;
+
+use crate::{files, limits, printable};
+
+/// Displayed as `file:line:column: cause`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub file: String,
+    /// Line and column, from 1.
+    pub position: Option<(u64, u64)>,
+    pub cause: String,
+}
+
+impl Error {
+    fn new(file: &str, position: Option<(u64, u64)>, cause: &str) -> Self {
+        Self { file: printable(file, 500), position, cause: printable(cause, 600) }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.position {
+            Some((line, column)) => write!(f, "{}:{line}:{column}: {}", self.file, self.cause),
+            None => write!(f, "{}: {}", self.file, self.cause),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Reads a file of one document; see [`parse`].
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
+    let file = path.display().to_string();
+    let bytes = files::read_bounded(path, limits::YAML_BYTES)
+        .map_err(|error| Error::new(&file, None, &format!("cannot be read: {error}")))?;
+    parse(&file, &bytes)
+}
+
+/// Parses one document, which is `None` if it is empty or only comments. `file` is for messages.
+pub fn parse<T: DeserializeOwned>(file: &str, bytes: &[u8]) -> Result<Option<T>, Error> {
+    if bytes.len() > limits::YAML_BYTES {
+        let cause = format!("the file is over the limit of {}", limits::size(limits::YAML_BYTES));
+        return Err(Error::new(file, None, &cause));
+    }
+    let text = decode(file, bytes)?;
+    let mut options = serde_saphyr::Options::default();
+    // As in YAML 1.2, so that `no` and `on` stay words.
+    options.strict_booleans = true;
+    options.with_snippet = false;
+    serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
+        let position = error.location().map(|at| (at.line(), at.column()));
+        let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+        let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+        Error::new(file, position, cause)
+    })
+}
+
+/// UTF-8 with or without a byte order mark, or UTF-16 with one, as Windows tools write it.
+fn decode(file: &str, bytes: &[u8]) -> Result<String, Error> {
+    let refuse = |position| Error::new(file, position, "the file is not UTF-8 text; save it as UTF-8");
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, rest) = bytes.as_chunks();
+        let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
+        String::from_utf16(&units).ok().filter(|_| rest.is_empty()).ok_or_else(|| refuse(None))
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).map(str::to_owned).map_err(|error| {
+            let lines = rest[..error.valid_up_to()].split(|byte| *byte == b'\n');
+            let column = lines.clone().next_back().map_or(0, <[u8]>::len) + 1;
+            refuse(Some((lines.count() as u64, column as u64)))
+        }),
+    }
+}
