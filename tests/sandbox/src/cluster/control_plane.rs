@@ -15,6 +15,7 @@ use crate::{Port, PrivateCa, Process, Scratch, eventually};
 const ETCD: &str = "etcd";
 const API_SERVER: &str = "kube-apiserver";
 const CONTROLLER_MANAGER: &str = "kube-controller-manager";
+const START_ATTEMPTS: usize = 3;
 
 /// Nothing here looks at Nodes, so the simulated one needs no object and no heartbeat.
 const CONTROLLERS: &str = "garbagecollector,namespace,serviceaccount,resourcequota,disruption";
@@ -35,6 +36,17 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Returns once the CRDs are served and Kubernetes' controllers run.
     pub async fn start(crds: &[Value]) -> Result<Self> {
+        // A reservation binds only other sandboxes. Any other program can still take the port.
+        for _ in 1..START_ATTEMPTS {
+            match Self::try_start(crds).await {
+                Err(error) if format!("{error:#}").contains("address already in use") => {}
+                outcome => return outcome,
+            }
+        }
+        Self::try_start(crds).await
+    }
+
+    async fn try_start(crds: &[Value]) -> Result<Self> {
         let scratch = Scratch::new()?;
         let (api_port, etcd_port, peer_port) = (Port::reserve()?, Port::reserve()?, Port::reserve()?);
         write_credentials(&scratch, &api_port)?;

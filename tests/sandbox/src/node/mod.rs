@@ -25,7 +25,7 @@ use tokio::task::JoinSet;
 pub use agent::{Agent, News};
 pub use behaviour::Behaviour;
 
-use crate::{Kube, Object};
+use crate::{Kube, Object, eventually};
 use behaviour::Script;
 use pod_api::PodApi;
 use worker::{Happening, Worker};
@@ -95,30 +95,34 @@ impl Node {
     }
 
     /// Lets a pod start that its behaviour held back.
-    pub fn unblock(&self, pod: &str) -> Result<()> {
-        self.tell(pod, Happening::Unblock)
+    pub async fn unblock(&self, pod: &str) -> Result<()> {
+        self.tell(pod, Happening::Unblock).await
     }
 
     /// Ends one container: `runner`, which interrupts any job, or a sidecar.
-    pub fn exit(&self, pod: &str, container: &str, code: i32) -> Result<()> {
-        self.tell(pod, Happening::Exit { container: container.to_owned(), code })
+    pub async fn exit(&self, pod: &str, container: &str, code: i32) -> Result<()> {
+        self.tell(pod, Happening::Exit { container: container.to_owned(), code }).await
     }
 
     /// Evicts as a kubelet under pressure does: the pod fails, and its object stays.
-    pub fn evict(&self, pod: &str) -> Result<()> {
-        self.tell(pod, Happening::Evict)
+    pub async fn evict(&self, pod: &str) -> Result<()> {
+        self.tell(pod, Happening::Evict).await
     }
 
     /// The pod's machine vanishes: its process dies unreported, and its deletion is never finished.
-    pub fn lose(&self, pod: &str) -> Result<()> {
-        self.tell(pod, Happening::NodeLost)
+    pub async fn lose(&self, pod: &str) -> Result<()> {
+        self.tell(pod, Happening::NodeLost).await
     }
 
-    fn tell(&self, pod: &str, happening: Happening) -> Result<()> {
-        let state = self.shared.lock();
-        let tracked = state.pods.values().find(|tracked| tracked.name == pod);
-        let sent = tracked.and_then(|tracked| tracked.happenings.send(happening).ok());
-        sent.with_context(|| format!("the node is not running pod {pod}"))
+    async fn tell(&self, pod: &str, happening: Happening) -> Result<()> {
+        // A test can learn of a pod before the node's watch does.
+        let inbox = async || {
+            let state = self.shared.lock();
+            let tracked = state.pods.values().find(|tracked| tracked.name == pod);
+            Ok(tracked.context("no such pod")?.happenings.clone())
+        };
+        let inbox = eventually(&format!("the node to see pod {pod}"), inbox, |_| true).await?;
+        inbox.send(happening).ok().with_context(|| format!("pod {pod} is lost or being deleted"))
     }
 }
 

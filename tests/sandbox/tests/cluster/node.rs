@@ -98,13 +98,13 @@ async fn deletion_eviction_and_a_lost_node_each_interrupt_the_job() -> Result<()
 
     let evicted = Rig::plain(Behaviour::Normal).await?;
     evicted.job(JobState::Running).await?;
-    evicted.node.evict(POD)?;
+    evicted.node.evict(POD).await?;
     assert_eq!(evicted.status("/reason", "Evicted").await?["phase"], "Failed");
     evicted.job(JobState::Interrupted).await?;
 
     let lost = Rig::plain(Behaviour::Normal).await?;
     lost.job(JobState::Running).await?;
-    lost.node.lose(POD)?;
+    lost.node.lose(POD).await?;
     lost.job(JobState::Interrupted).await?;
     lost.tenant.delete(Kind::POD, POD).await?;
     let pod = lost.tenant.require(Kind::POD, POD).await?;
@@ -121,7 +121,7 @@ async fn a_blocked_pod_says_why_and_starts_once_unblocked() -> Result<()> {
     ] {
         let rig = Rig::plain(behaviour).await?;
         assert_eq!(rig.status(pointer, reason).await?["phase"], "Pending");
-        rig.node.unblock(POD)?;
+        rig.node.unblock(POD).await?;
         rig.job(JobState::Running).await?;
     }
     Ok(())
@@ -172,7 +172,7 @@ async fn the_exit_can_show_before_the_completion_after_it_or_never() -> Result<(
         let after = Rig::plain(behaviour).await?;
         after.run_job().await?;
         after.job(JobState::Completed).await?;
-        after.node.exit(POD, "runner", 3)?;
+        after.node.exit(POD, "runner", 3).await?;
         after.status(EXIT_CODE, 3).await?;
     }
     Ok(())
@@ -186,10 +186,10 @@ async fn a_plain_sidecar_outlives_the_runner_and_a_native_one_is_restarted() -> 
     });
     let rig = rig.await?;
     rig.job(JobState::Running).await?;
-    rig.node.exit(POD, "native", 1)?;
+    rig.node.exit(POD, "native", 1).await?;
     rig.status("/initContainerStatuses/0/restartCount", 1).await?;
     rig.run_job().await?;
     assert_eq!(rig.status(EXIT_CODE, 0).await?["phase"], "Running");
-    rig.node.exit(POD, "plain", 1)?;
+    rig.node.exit(POD, "plain", 1).await?;
     rig.status("/phase", "Failed").await.map(drop)
 }
