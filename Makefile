@@ -35,7 +35,8 @@ lint: ## Check formatting, clippy and shell scripts
 	cargo clippy $(WORKSPACE) --all-targets --all-features -- -D warnings
 
 policies: ## Rebuild the built-in policies' components
-	scripts/with-tools wasm -- scripts/build-policies
+	scripts/with-tools wasm -- sh -c \
+		'PATH=$${PADDOCK_GUEST_TOOLCHAIN:+$$PADDOCK_GUEST_TOOLCHAIN:}$$PATH scripts/build-policies'
 
 cluster: binaries ## Keep a control plane running for end-to-end tests to share
 	@scripts/with-tools $(CONTROL_PLANE) -- $(SANDBOX) cluster
