@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, from_value, json};
 
 use crate::{
-    DeletionDecision, DeletionInput, LabelsDecision, LabelsInput, NamingDecision, NamingInput,
-    RolloutDecision, RolloutInput, ScaleSet, ScalingDecision, ScalingInput,
+    DeletionDecision, DeletionInput, LabelsDecision, LabelsInput, NamingDecision, NamingInput, RolloutDecision,
+    RolloutInput, ScaleSet, ScalingDecision, ScalingInput,
 };
 
 /// A question that the controller puts to its policies.
@@ -20,8 +20,7 @@ pub enum Hook {
 }
 
 impl Hook {
-    pub const ALL: [Self; 5] =
-        [Self::Labels, Self::Naming, Self::Rollout, Self::Deletion, Self::Scaling];
+    pub const ALL: [Self; 5] = [Self::Labels, Self::Naming, Self::Rollout, Self::Deletion, Self::Scaling];
 
     /// Also the name of the hook's WIT interface.
     pub fn as_str(self) -> &'static str {

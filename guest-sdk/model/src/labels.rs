@@ -14,9 +14,7 @@ pub struct LabelsInput {
 }
 
 /// A kind of object that Paddock makes for a scale set.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ChildKind {
     Listener,
@@ -28,8 +26,7 @@ pub enum ChildKind {
 }
 
 impl ChildKind {
-    pub const ALL: [Self; 5] =
-        [Self::Listener, Self::RunnerSet, Self::Runner, Self::Pod, Self::Secret];
+    pub const ALL: [Self; 5] = [Self::Listener, Self::RunnerSet, Self::Runner, Self::Pod, Self::Secret];
 
     pub fn as_str(self) -> &'static str {
         match self {

@@ -59,8 +59,7 @@ impl Record {
 
     /// The last enforced policy that changed the decision, or else the first that gave a reason.
     pub fn decided_by(&self) -> Option<&PolicyRecord> {
-        let reasoned =
-            || self.policies.iter().filter(|p| p.mode == Mode::Enforce && p.reason.is_some());
+        let reasoned = || self.policies.iter().filter(|p| p.mode == Mode::Enforce && p.reason.is_some());
         reasoned().rfind(|policy| !policy.changes.is_empty()).or_else(|| reasoned().next())
     }
 
@@ -71,8 +70,7 @@ impl Record {
 
     /// The failures that did not stop the chain: those in shadow mode or under `Ignore`.
     pub fn tolerated_failures(&self) -> impl Iterator<Item = &Failure> {
-        let tolerated =
-            |p: &&PolicyRecord| p.mode == Mode::Shadow || p.failure_policy == FailurePolicy::Ignore;
+        let tolerated = |p: &&PolicyRecord| p.mode == Mode::Shadow || p.failure_policy == FailurePolicy::Ignore;
         self.policies.iter().filter(tolerated).filter_map(|policy| policy.failure.as_ref())
     }
 
@@ -126,9 +124,7 @@ pub struct Usage {
 }
 
 /// Whether a policy's decisions count.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Mode {
     #[default]
@@ -147,9 +143,7 @@ impl Mode {
 }
 
 /// What a policy's failure does to its chain.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum FailurePolicy {
     /// The hook gives no decision.
     #[default]

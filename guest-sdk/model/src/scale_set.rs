@@ -85,12 +85,6 @@ pub struct Scope {
 
 impl Default for Scope {
     fn default() -> Self {
-        Self {
-            host: "github.com".into(),
-            enterprise: None,
-            organization: None,
-            repository: None,
-            runner_group: None,
-        }
+        Self { host: "github.com".into(), enterprise: None, organization: None, repository: None, runner_group: None }
     }
 }

@@ -1,11 +1,15 @@
-//! Wraps a core module into a component, for `scripts/build-policies`.
+//! Wraps core modules into components, for `scripts/build-policies`.
 
-use std::{env, error::Error, fs};
+use std::error::Error;
+use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
-    let [module, component] = &arguments[..] else {
-        return Err("usage: componentize MODULE COMPONENT".into());
+    let (pairs @ [_, ..], []) = arguments.as_chunks() else {
+        return Err("usage: componentize MODULE COMPONENT [MODULE COMPONENT]...".into());
     };
-    Ok(fs::write(component, paddock_policy::componentize(&fs::read(module)?)?)?)
+    for [module, component] in pairs {
+        fs::write(component, paddock_policy::componentize(&fs::read(module)?)?)?;
+    }
+    Ok(())
 }

@@ -71,12 +71,7 @@ impl HostDecision for Guest {
 
     fn set_label(&mut self, _: Resource<Decision>, key: String, value: String) -> Result<()> {
         self.charge(key.len() + value.len())?;
-        check_key("label", &key)?;
-        if !syntax::is_label_value(&value) {
-            let (key, value, rule) = (quoted(&key), quoted(&value), syntax::VALUE_RULE);
-            let cause = format!("it set the label {key} to {value}, which Kubernetes refuses; use {rule}");
-            return Err(Fault::new(FailureKind::InvalidLabel, cause).into());
-        }
+        check_label(&key, &value)?;
         self.draft.labels.labels.insert(key, value);
         check_size(self)
     }
@@ -109,15 +104,25 @@ impl HostDecision for Guest {
     }
 }
 
+pub(super) fn check_label(key: &str, value: &str) -> Result<(), Fault> {
+    check_key("label", key)?;
+    if syntax::is_label_value(value) {
+        return Ok(());
+    }
+    let (key, value, rule) = (quoted(key), quoted(value), syntax::VALUE_RULE);
+    let cause = format!("the label {key} cannot have the value {value}; use {rule}");
+    Err(Fault::new(FailureKind::InvalidLabel, cause))
+}
+
 fn check_key(what: &str, key: &str) -> Result<(), Fault> {
     let shown = quoted(key);
     if syntax::is_reserved(key) {
-        let cause = format!("it set the {what} {shown}, which is Paddock's own; use a key under your own domain");
+        let cause = format!("the {what} {shown} is Paddock's own; use a key under your own domain");
         Err(Fault::new(FailureKind::ReservedKey, cause))
     } else if syntax::is_key(key) {
         Ok(())
     } else {
-        let cause = format!("it set the {what} key {shown}, which Kubernetes refuses; use {}", syntax::KEY_RULE);
+        let cause = format!("{shown} is not a valid {what} key; use {}", syntax::KEY_RULE);
         Err(Fault::new(FailureKind::InvalidLabel, cause))
     }
 }

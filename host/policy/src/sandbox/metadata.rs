@@ -1,15 +1,20 @@
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::Guest;
 use super::guest::{pairs, stray_handle};
 use super::wit::metadata::{Host, HostObject, HostScaleSet, Object, Pairs, ScaleSet};
+use super::{Guest, labels};
 use crate::{Input, ObjectMetadata, syntax};
 
 impl Host for Guest {
     fn is_reserved(&mut self, key: String) -> Result<bool> {
         self.charge(key.len())?;
         Ok(syntax::is_reserved(&key))
+    }
+
+    fn check_label(&mut self, key: String, value: String) -> Result<Result<(), String>> {
+        self.charge(key.len() + value.len())?;
+        Ok(labels::check_label(&key, &value).map_err(|fault| fault.to_string()))
     }
 }
 
