@@ -1,1 +1,37 @@
-fn main() {}
+//! The `paddock` command. Its commands and flags are public; its code is internal.
+
+mod crds;
+mod logging;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Runs GitHub Actions runners on Kubernetes.
+#[derive(Parser)]
+#[command(name = "paddock", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the controller, under KUBECONFIG or the pod's ServiceAccount
+    Run(run::Run),
+    /// Print the CustomResourceDefinitions
+    Crds,
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Run(run) => run.run().await,
+        Command::Crds => crds::print(),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}

@@ -1,1 +1,30 @@
-//! Watches, listeners and the executor. Internal to Paddock.
+//! Watches, listeners and the executor. Internal to Paddock: nothing here is a stable API.
+//!
+//! - All I/O goes through two seams, [`cluster`] and [`github`], and the clock in [`Context`].
+//! - `store` sorts what the watches see into one slot for each scale set.
+//! - `supervisor` keeps one `driver` running for each slot. A driver repeats: observe, ask the policies
+//!   (`advisor`, with [`policy_input`]), plan, and start the actions in the `executor`.
+//! - A driver also runs the scale set's `listener`, and follows its Secrets and ConfigMaps (`follow`).
+//! - Scale sets meet in two places only: `claims` on GitHub's scale sets, and `held`, which releases
+//!   the objects that charts protect for them.
+
+mod advisor;
+mod claims;
+pub mod cluster;
+mod context;
+mod driver;
+mod events;
+mod executor;
+mod follow;
+pub mod github;
+mod held;
+mod listener;
+pub mod metrics;
+pub mod policy_input;
+pub mod server;
+mod store;
+mod supervisor;
+
+pub use cluster::kubernetes::connect;
+pub use context::{Clock, Context, Policies};
+pub use supervisor::Controller;

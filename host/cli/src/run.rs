@@ -1,0 +1,119 @@
+//! `paddock run`: starts the controller, and stops it on a signal.
+
+use std::{
+    env,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::PathBuf,
+    process::ExitCode,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use anyhow::Context as _;
+use axum::Router;
+use clap::Args;
+use paddock_controller::{
+    Context, Controller, Policies, cluster::kubernetes::Kubernetes, github::https::Clients, metrics::Metrics, server,
+};
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::logging::Logging;
+
+#[derive(Args)]
+pub(crate) struct Run {
+    /// The policies to run after `default`; reloaded when it or its modules change
+    #[arg(long, value_name = "FILE")]
+    policy_config: Option<PathBuf>,
+    /// Serve only this namespace; can be repeated [default: all]
+    #[arg(long, value_name = "NAMESPACE", value_delimiter = ',', alias = "watch-single-namespace")]
+    watch_namespace: Vec<String>,
+    /// Copy no label whose key starts with this to a scale set's children; can be repeated
+    #[arg(long, value_name = "PREFIX")]
+    exclude_label_propagation_prefix: Vec<String>,
+    /// Serve /metrics at HOST:PORT or :PORT; 0 for off
+    #[arg(long, value_name = "ADDRESS", default_value = "0")]
+    metrics_addr: String,
+    /// Serve /healthz and /readyz at HOST:PORT or :PORT; 0 for off
+    #[arg(long, value_name = "ADDRESS", default_value = "0")]
+    health_probe_bind_address: String,
+    #[command(flatten)]
+    logging: Logging,
+}
+
+impl Run {
+    pub(crate) async fn run(self) -> anyhow::Result<ExitCode> {
+        self.logging.start();
+        let shutdown = shutdown_on_signal()?;
+        let (metrics, ready) = (Arc::new(Metrics::new()), Arc::new(AtomicBool::new(false)));
+        serve("--metrics-addr", &self.metrics_addr, server::metrics(Arc::clone(&metrics))).await?;
+        serve("--health-probe-bind-address", &self.health_probe_bind_address, server::probes(Arc::clone(&ready)))
+            .await?;
+
+        let context = self.context(metrics).await?;
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), namespaces = ?context.namespaces, "starting");
+        if let Some(controller) = shutdown.run_until_cancelled(Controller::observe(context)).await {
+            ready.store(true, Ordering::Release);
+            controller.run(shutdown).await;
+        }
+        tracing::info!("stopped");
+        Ok(ExitCode::SUCCESS)
+    }
+
+    async fn context(self, metrics: Arc<Metrics>) -> anyhow::Result<Context> {
+        let client = paddock_controller::connect(None).await?;
+        let options = paddock_policy::Options { denied_label_prefixes: self.exclude_label_propagation_prefix };
+        let policies = tokio::task::block_in_place(|| Policies::load(self.policy_config, options, &metrics))?;
+        let mut namespaces: Vec<String> = self.watch_namespace.iter().map(|name| name.trim().into()).collect();
+        namespaces.retain(|name| !name.is_empty());
+        namespaces.sort();
+        namespaces.dedup();
+        if let Some(wrong) = namespaces.iter().find(|name| !paddock_api::names::is_subdomain(name)) {
+            anyhow::bail!("--watch-namespace {wrong:?} is not the name of a namespace");
+        }
+        Ok(Context {
+            cluster: Arc::new(Kubernetes::new(client)),
+            github: Arc::new(Clients::default()),
+            policies,
+            clock: Arc::new(jiff::Timestamp::now),
+            metrics,
+            namespaces,
+            instance: env::var("HOSTNAME").unwrap_or_else(|_| "paddock".into()),
+            seed: fastrand::u64(..),
+        })
+    }
+}
+
+fn shutdown_on_signal() -> anyhow::Result<CancellationToken> {
+    let shutdown = CancellationToken::new();
+    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+        let (mut signals, shutdown) = (signal(kind).context("cannot listen for signals")?, shutdown.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            shutdown.cancel();
+        });
+    }
+    Ok(shutdown)
+}
+
+async fn serve(flag: &str, address: &str, routes: Router) -> anyhow::Result<()> {
+    let bound = match address.strip_prefix(':').map(str::parse::<u16>) {
+        _ if matches!(address, "" | "0") => return Ok(()),
+        // As in Go, a bare port means every address, with IPv6 where the host has it.
+        Some(Ok(port)) => {
+            let anywhere = [SocketAddr::from((Ipv6Addr::UNSPECIFIED, port)), (Ipv4Addr::UNSPECIFIED, port).into()];
+            TcpListener::bind(anywhere.as_slice()).await
+        }
+        _ => TcpListener::bind(address).await,
+    };
+    let listener =
+        bound.with_context(|| format!("cannot listen on {flag} {address:?}; give a free HOST:PORT or :PORT"))?;
+    tracing::info!(address = %listener.local_addr()?, "serving {flag}");
+    tokio::spawn(axum::serve(listener, routes).into_future());
+    Ok(())
+}

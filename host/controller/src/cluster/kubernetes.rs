@@ -1,0 +1,200 @@
+//! [`Cluster`] on a real API server.
+
+use std::{fmt::Debug, time::Duration};
+
+use async_trait::async_trait;
+use futures::{StreamExt, stream::BoxStream};
+use kube::{
+    Api, Client, Config, Resource,
+    api::{
+        ApiResource, DeleteParams, DynamicObject, GetParams, ListParams, PartialObjectMeta, PostParams, Preconditions,
+    },
+    config::KubeConfigOptions,
+    core::{Request, Status, request},
+    runtime::{WatchStreamExt, watcher},
+};
+use paddock_api::{Kind, ObjectName};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+
+use super::{ApiError, Cluster, Patch, Query, Watched};
+
+const FIELD_MANAGER: &str = "paddock";
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// Requests in flight, watches aside. Callers queue in order, and one scale set can fill only part of it.
+const CONCURRENCY: usize = 128;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot connect to Kubernetes: {0}. Set KUBECONFIG, or run in a pod with a ServiceAccount")]
+pub struct ConnectError(String);
+
+/// A client for the given context or, without one, for `KUBECONFIG` or the pod's own account.
+pub async fn connect(context: Option<&str>) -> Result<Client, ConnectError> {
+    let failed = |error: &dyn std::error::Error| ConnectError(error.to_string());
+    let mut config = match context {
+        Some(context) => {
+            let options = KubeConfigOptions { context: Some(context.into()), ..KubeConfigOptions::default() };
+            Config::from_kubeconfig(&options).await.map_err(|error| failed(&error))?
+        }
+        None => Config::infer().await.map_err(|error| failed(&error))?,
+    };
+    config.default_retry = false;
+    Client::try_from(config).map_err(|error| failed(&error))
+}
+
+pub struct Kubernetes {
+    client: Client,
+    turns: Semaphore,
+}
+
+impl Kubernetes {
+    pub fn new(client: Client) -> Self {
+        Self { client, turns: Semaphore::new(CONCURRENCY) }
+    }
+
+    async fn send(&self, request: Result<http::Request<Vec<u8>>, request::Error>) -> Result<Value, ApiError> {
+        let request = request.map_err(|error| ApiError::Invalid(error.to_string()))?;
+        let _turn = self.turns.acquire().await;
+        let reply = tokio::time::timeout(REQUEST_TIMEOUT, self.client.request_text(request)).await;
+        let text = reply.map_err(|_| ApiError::Unavailable("the request timed out".into()))??;
+        // Decoded here, as kube would log a reply that it cannot decode, and that may be a Secret.
+        serde_json::from_str(&text).map_err(|_| ApiError::Unavailable("its reply is not JSON".into()))
+    }
+
+    fn follow<K>(&self, query: &Query) -> BoxStream<'static, Result<Watched, ApiError>>
+    where
+        K: Resource<DynamicType = ApiResource, Scope = kube::core::DynamicResourceScope>,
+        K: Clone + Debug + Serialize + DeserializeOwned + Send + 'static,
+    {
+        let (client, resource) = (self.client.clone(), resource(query.kind));
+        let api = match query.namespace.as_deref().filter(|_| query.kind != Kind::Namespace) {
+            Some(namespace) => Api::<K>::namespaced_with(client, namespace, &resource),
+            None => Api::all_with(client, &resource),
+        };
+        let ListParams { label_selector, field_selector, .. } = selection(query);
+        let config = watcher::Config { label_selector, field_selector, ..watcher::Config::default() };
+        let plain = |mut object: K| {
+            object.meta_mut().managed_fields = None;
+            json!(object)
+        };
+        let events = watcher(api, config).default_backoff().map(move |event| match event {
+            Ok(watcher::Event::Init) => Ok(Watched::Listing),
+            Ok(watcher::Event::InitDone) => Ok(Watched::Listed),
+            Ok(watcher::Event::InitApply(object) | watcher::Event::Apply(object)) => {
+                Ok(Watched::Changed(plain(object)))
+            }
+            Ok(watcher::Event::Delete(object)) => Ok(Watched::Deleted(plain(object))),
+            Err(watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error)) => {
+                Err(error.into())
+            }
+            Err(watcher::Error::WatchError(status)) => Err(ApiError::from(*status)),
+            Err(other) => Err(ApiError::Unavailable(other.to_string())),
+        });
+        events.boxed()
+    }
+}
+
+#[async_trait]
+impl Cluster for Kubernetes {
+    async fn get(&self, namespace: &str, object: &ObjectName) -> Result<Value, ApiError> {
+        self.send(collection(object.kind, Some(namespace)).get(&object.name, &GetParams::default())).await
+    }
+
+    async fn list(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
+        let (request, params) = (collection(query.kind, query.namespace.as_deref()), selection(query));
+        let request = if query.metadata_only { request.list_metadata(&params) } else { request.list(&params) };
+        match self.send(request).await?.get_mut("items").map(Value::take) {
+            Some(Value::Array(items)) => Ok(items),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    fn watch(&self, query: &Query) -> BoxStream<'static, Result<Watched, ApiError>> {
+        if query.metadata_only {
+            self.follow::<PartialObjectMeta<DynamicObject>>(query)
+        } else {
+            self.follow::<DynamicObject>(query)
+        }
+    }
+
+    async fn create(&self, namespace: &str, kind: Kind, manifest: &Value, dry_run: bool) -> Result<Value, ApiError> {
+        let params = PostParams { dry_run, field_manager: Some(FIELD_MANAGER.into()) };
+        self.send(collection(kind, Some(namespace)).create(&params, manifest.to_string().into_bytes())).await
+    }
+
+    async fn patch(&self, namespace: &str, object: &ObjectName, patch: Patch<'_>) -> Result<Value, ApiError> {
+        let replace = |uid: &str, path: &str, value: &Value| json!([{"op": "test", "path": "/metadata/uid", "value": uid}, {"op": "add", "path": path, "value": value}]);
+        let (subresource, media, body) = match patch {
+            Patch::Merge(patch) => ("", "merge-patch", patch.to_string()),
+            Patch::Spec { uid, spec } => ("", "json-patch", replace(uid, "/spec", spec).to_string()),
+            Patch::Status { uid, status } => ("/status", "json-patch", replace(uid, "/status", status).to_string()),
+        };
+        let path = collection(object.kind, Some(namespace)).url_path;
+        let request = http::Request::patch(format!("{path}/{}{subresource}?fieldManager={FIELD_MANAGER}", object.name))
+            .header(http::header::CONTENT_TYPE, format!("application/{media}+json"))
+            .body(body.into_bytes());
+        self.send(request.map_err(request::Error::BuildRequest)).await
+    }
+
+    async fn delete(&self, namespace: &str, object: &ObjectName, uid: &str) -> Result<Option<Value>, ApiError> {
+        let params =
+            DeleteParams::background().preconditions(Preconditions { uid: Some(uid.into()), resource_version: None });
+        match self.send(collection(object.kind, Some(namespace)).delete(&object.name, &params)).await {
+            Ok(left) => {
+                let metadata = &left["metadata"];
+                let held =
+                    metadata["finalizers"].is_array() || metadata["deletionGracePeriodSeconds"].as_i64() > Some(0);
+                Ok(held.then_some(left))
+            }
+            // A conflict means that the name has passed to another object.
+            Err(ApiError::NotFound | ApiError::Conflict) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+fn resource(kind: Kind) -> ApiResource {
+    let (group, version) = kind.api_version().split_once('/').unwrap_or(("", kind.api_version()));
+    ApiResource {
+        group: group.into(),
+        version: version.into(),
+        api_version: kind.api_version().into(),
+        kind: kind.name().into(),
+        plural: kind.plural(),
+    }
+}
+
+fn collection(kind: Kind, namespace: Option<&str>) -> Request {
+    Request::new(DynamicObject::url_path(&resource(kind), namespace.filter(|_| kind != Kind::Namespace)))
+}
+
+fn selection(query: &Query) -> ListParams {
+    let field_selector = query.name.as_ref().map(|name| format!("metadata.name={name}"));
+    ListParams { label_selector: query.labels.clone(), field_selector, ..ListParams::default() }
+}
+
+impl From<kube::Error> for ApiError {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) => Self::from(*status),
+            other => Self::Unavailable(other.to_string()),
+        }
+    }
+}
+
+impl From<Status> for ApiError {
+    fn from(status: Status) -> Self {
+        match status.code {
+            404 => Self::NotFound,
+            409 if status.is_already_exists() => Self::AlreadyExists,
+            409 => Self::Conflict,
+            429 => Self::Throttled,
+            403 => Self::Forbidden(status.message),
+            // An admission webhook's refusal, unlike a malformed object, may be lifted.
+            400 | 422 if status.message.contains("denied") => Self::Forbidden(status.message),
+            400 | 413 | 422 => Self::Invalid(status.message),
+            _ => Self::Unavailable(status.message),
+        }
+    }
+}

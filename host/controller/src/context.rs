@@ -1,0 +1,60 @@
+//! What the controller is given to work with.
+
+use std::{path::PathBuf, sync::Arc};
+
+use jiff::Timestamp;
+use paddock_policy::{Live, LoadError, Options, Snapshot};
+use tokio::sync::watch;
+
+use crate::{cluster::Cluster, github::Connector, metrics::Metrics};
+
+/// Tells the time. Waiting is left to tokio, whose clock a simulation can pause.
+pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Context {
+    pub cluster: Arc<dyn Cluster>,
+    pub github: Arc<dyn Connector>,
+    pub policies: Policies,
+    pub clock: Clock,
+    pub metrics: Arc<Metrics>,
+    /// The namespaces to serve; empty for all.
+    pub namespaces: Vec<String>,
+    /// Names this process in Events and to GitHub.
+    pub instance: String,
+    /// The source of all randomness.
+    pub seed: u64,
+}
+
+impl Context {
+    pub(crate) fn now(&self) -> Timestamp {
+        (self.clock)()
+    }
+}
+
+/// The policies in force, and word of each change.
+#[derive(Clone)]
+pub struct Policies {
+    pub(crate) current: watch::Receiver<Arc<Snapshot>>,
+    _reloading: Option<Live>,
+}
+
+impl Policies {
+    /// Loads the config, blocking until it is compiled, and reloads it whenever it changes.
+    pub fn load(config: Option<PathBuf>, options: Options, metrics: &Arc<Metrics>) -> Result<Self, LoadError> {
+        let (sender, current) = watch::channel(Arc::default());
+        let metrics = Arc::clone(metrics);
+        let publish = move |snapshot: &Arc<Snapshot>| {
+            metrics.policies_loaded(snapshot);
+            sender.send_replace(Arc::clone(snapshot));
+        };
+        let live = Live::start(config, options, publish.clone())?;
+        publish(&live.current());
+        Ok(Self { current, _reloading: Some(live) })
+    }
+
+    /// Policies that whoever holds the sender puts in force.
+    pub fn following(current: watch::Receiver<Arc<Snapshot>>) -> Self {
+        Self { current, _reloading: None }
+    }
+}

@@ -1,0 +1,201 @@
+//! Drives one scale set: observe, ask the policies, plan, execute, and wait for something to change.
+
+mod inputs;
+mod login;
+mod references;
+mod stand_in;
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use paddock_api::scale_set::ScaleSet;
+use paddock_plan::{Action, FailureClass, ListenerEvent, ListenerGoal, Memory, Observed, Outcome, Plan};
+use tokio::{
+    sync::mpsc,
+    task::{JoinError, JoinSet},
+};
+use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, Span};
+
+use self::inputs::InputTracker;
+pub(crate) use self::login::ProxyVariables;
+use crate::{
+    advisor::Advisor,
+    executor::Executor,
+    listener::Listener,
+    store::{Place, Slot},
+    supervisor::Shared,
+};
+
+/// A pass costs time for each runner. Pausing in proportion lets a burst's events be handled in batches.
+const PAUSE_PER_RUNNER: Duration = Duration::from_micros(20);
+const CONFIRM_RETRY: Duration = Duration::from_secs(5);
+
+pub(crate) struct Driver {
+    shared: Shared,
+    slot: Arc<Slot>,
+    memory: Memory,
+    inputs: InputTracker,
+    advisor: Advisor,
+    actions: JoinSet<(Action, Outcome)>,
+    listener: Option<Listener>,
+    events: (mpsc::UnboundedSender<ListenerEvent>, mpsc::UnboundedReceiver<ListenerEvent>),
+    /// The scale set as last seen, and whether it is a stand-in.
+    last_seen: Option<(Arc<ScaleSet>, bool)>,
+}
+
+impl Driver {
+    pub(crate) fn new(shared: Shared, slot: Arc<Slot>, seed: u64) -> Self {
+        Self {
+            memory: Memory::new(seed),
+            inputs: InputTracker::new(&shared.context, Arc::clone(&slot)),
+            advisor: Advisor::new(&shared.context),
+            actions: JoinSet::new(),
+            listener: None,
+            events: mpsc::unbounded_channel(),
+            last_seen: None,
+            shared,
+            slot,
+        }
+    }
+
+    /// Runs until nothing is left of the scale set, or until `shutdown`.
+    pub(crate) async fn run(mut self, shutdown: CancellationToken) {
+        while !shutdown.is_cancelled() {
+            if self.memory.is_at_rest() && self.shared.store.retire(&self.slot) {
+                return self.shared.claims.withdraw(&self.slot.key.uid);
+            }
+            let wait = self.pass().await;
+            tokio::select! {
+                biased;
+                () = shutdown.cancelled() => {}
+                Some(done) = self.actions.join_next() => self.finish(done),
+                Some(event) = self.events.1.recv() => self.hear(event),
+                () = self.slot.changed() => {}
+                () = self.advisor.policies_changed() => {}
+                () = tokio::time::sleep(wait.unwrap_or(Duration::MAX)) => {}
+            }
+            self.catch_up().await;
+        }
+        // A launch that is cut short wastes a registration, and an open session keeps a successor waiting.
+        let listener = self.listener.take();
+        tokio::join!(self.actions.join_all(), async {
+            if let Some(listener) = listener {
+                listener.close().await;
+            }
+        });
+    }
+
+    /// Takes in all that has happened. Outcomes come before the next observation, which then has their writes.
+    async fn catch_up(&mut self) {
+        let runners = u32::try_from(self.slot.snapshot().1.runners.len()).unwrap_or(u32::MAX);
+        if runners >= 50 {
+            tokio::time::sleep(PAUSE_PER_RUNNER * runners).await;
+        }
+        while let Some(done) = self.actions.try_join_next() {
+            self.finish(done);
+        }
+        while let Ok(event) = self.events.1.try_recv() {
+            self.hear(event);
+        }
+        if self.slot.take_claims_changed() {
+            self.memory.claims_changed();
+        }
+    }
+
+    /// Gives how long to wait if nothing happens.
+    async fn pass(&mut self) -> Option<Duration> {
+        let place = self.shared.store.place(&self.slot.key.namespace);
+        let Some(observed) = self.observe(&place).await else { return Some(CONFIRM_RETRY) };
+        if observed.is_deleting() {
+            self.shared.claims.drain(&self.slot.key.uid);
+        }
+        let now = self.now();
+        let survey = self.memory.survey(&observed, now);
+        let held = |object: &_| place.held.get(object).cloned().or_else(|| self.inputs.metadata(object));
+        let decisions = self.advisor.ask(&survey, place.labels.as_ref(), &held).await;
+        let plan = paddock_plan::plan(&survey, &decisions, &self.memory);
+
+        self.memory.begin(&plan, now);
+        let wake_at: Option<Timestamp> = plan.wake_at.into_iter().chain(self.advisor.next_expiry()).min();
+        self.execute(plan, &observed);
+        wake_at.map(|time| time.duration_since(self.now()).try_into().unwrap_or_default())
+    }
+
+    async fn observe(&mut self, place: &Place) -> Option<Observed> {
+        let (stored, children) = self.slot.snapshot();
+        let seen = match (stored, &self.last_seen) {
+            (Some(scale_set), _) => (scale_set, false),
+            (None, Some((stand_in, true))) => (Arc::clone(stand_in), true),
+            (None, Some((last, false))) => (Arc::new(stand_in::of_last_seen(last, self.now())), true),
+            (None, None) => {
+                let stand_in =
+                    stand_in::of_children(&*self.shared.context.cluster, &self.slot.key, &children, self.now()).await;
+                (Arc::new(stand_in.ok().flatten()?), true)
+            }
+        };
+        if self.last_seen.replace(seen.clone()).is_none() {
+            Span::current().record("scale_set", format_args!("{}/{}", self.slot.key.namespace, seen.0.metadata.name));
+        }
+        let (scale_set, vanished) = seen;
+        let (declaration, inputs) = self.inputs.update(&scale_set);
+        Some(Observed {
+            scale_set,
+            declaration,
+            vanished,
+            children,
+            anchor: place.anchor.clone(),
+            namespace_going: place.going,
+            inputs,
+        })
+    }
+
+    fn execute(&mut self, plan: Plan, observed: &Observed) {
+        self.steer_listener(plan.listener);
+        for planned in plan.actions {
+            let executor = Executor {
+                shared: self.shared.clone(),
+                slot: Arc::clone(&self.slot),
+                scale_set: Arc::clone(&observed.scale_set),
+                github: planned.action.github_url().and_then(|url| self.inputs.client(&url)),
+                ca: observed.inputs.access.as_ref().map(|access| access.ca.clone()).unwrap_or_default(),
+                proxy_variables: self.inputs.proxy_variables(),
+            };
+            self.actions.spawn(executor.run(planned).in_current_span());
+        }
+    }
+
+    fn steer_listener(&mut self, goal: Option<ListenerGoal>) {
+        match (&self.listener, goal) {
+            (Some(listener), goal) => listener.steer(goal.as_ref()),
+            (None, Some(goal)) => {
+                let Some(github) = self.inputs.client(&goal.registration.url) else { return };
+                self.listener = Some(Listener::start(&self.shared.context, github, goal, self.events.0.clone()));
+                self.hear(ListenerEvent::Started);
+            }
+            (None, None) => {}
+        }
+    }
+
+    fn finish(&mut self, done: Result<(Action, Outcome), JoinError>) {
+        // The action would stay in flight for ever. The supervisor starts a new driver, which recovers.
+        let (action, outcome) = done.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)));
+        if matches!(&outcome, Outcome::Failed(failure) if failure.class == FailureClass::CredentialsRefused) {
+            self.inputs.reread();
+        }
+        self.memory.finish(&action, outcome, self.now());
+    }
+
+    fn hear(&mut self, event: ListenerEvent) {
+        match &event {
+            ListenerEvent::Stopped { .. } => self.listener = None,
+            ListenerEvent::Failed(failure) if failure.class == FailureClass::CredentialsRefused => self.inputs.reread(),
+            _ => {}
+        }
+        self.memory.hear(event, self.now());
+    }
+
+    fn now(&self) -> Timestamp {
+        self.shared.context.now()
+    }
+}

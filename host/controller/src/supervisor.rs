@@ -1,0 +1,96 @@
+//! Keeps one driver running for each scale set, whatever happens to the others.
+
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use futures::FutureExt;
+use tokio::{sync::mpsc, task::JoinSet};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tracing::Instrument;
+
+use crate::{
+    Context,
+    claims::Claims,
+    driver::Driver,
+    held,
+    store::{Slot, Store, watches},
+};
+
+const RESTART_PAUSE: Duration = Duration::from_secs(2);
+/// Within the ten seconds that a pod commonly gets to stop.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(6);
+
+/// What all drivers have in common.
+#[derive(Clone)]
+pub(crate) struct Shared {
+    pub(crate) context: Arc<Context>,
+    pub(crate) store: Arc<Store>,
+    pub(crate) claims: Arc<Claims>,
+    /// Work that nothing waits for but a shutdown.
+    pub(crate) background: TaskTracker,
+}
+
+/// A controller whose cache is complete, and which has not acted yet. Dropping it stops all that it does.
+pub struct Controller {
+    shared: Shared,
+    slots: mpsc::UnboundedReceiver<Arc<Slot>>,
+    sweeps: mpsc::UnboundedReceiver<String>,
+    services: JoinSet<()>,
+}
+
+impl Controller {
+    /// Starts watching, and returns once everything has been listed. It writes nothing.
+    pub async fn observe(context: Context) -> Self {
+        let ((new_slots, slots), (new_sweeps, sweeps)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let store = Arc::new(Store::new(new_slots, new_sweeps));
+        let mut services = JoinSet::new();
+        watches::start(&context, &store, &mut services).await;
+        let shared =
+            Shared { context: Arc::new(context), store, claims: Arc::default(), background: TaskTracker::new() };
+        Self { shared, slots, sweeps, services }
+    }
+
+    /// Acts until `shutdown`, and then closes the message sessions.
+    pub async fn run(self, shutdown: CancellationToken) {
+        let Self { shared, mut slots, sweeps, mut services } = self;
+        for scale_set in shared.store.scale_sets() {
+            shared.claims.expect(&scale_set, shared.context.now());
+        }
+        services.spawn(held::keep_sweeping(shared.clone(), sweeps));
+
+        let mut seeds = fastrand::Rng::with_seed(shared.context.seed);
+        let mut drivers = JoinSet::new();
+        loop {
+            tokio::select! {
+                biased;
+                () = shutdown.cancelled() => break,
+                Some(slot) = slots.recv() => {
+                    drivers.spawn(supervise(shared.clone(), slot, seeds.fork(), shutdown.clone()));
+                }
+                Some(_) = drivers.join_next() => {}
+            }
+        }
+        shared.background.close();
+        let stopping = async {
+            drivers.join_all().await;
+            shared.background.wait().await;
+        };
+        if tokio::time::timeout(SHUTDOWN_GRACE, stopping).await.is_err() {
+            tracing::warn!("stopping with work in flight; the next controller will pick it up");
+        }
+    }
+}
+
+/// All durable state is in the cluster, so a new driver recovers as a new process would.
+async fn supervise(shared: Shared, slot: Arc<Slot>, mut seeds: fastrand::Rng, shutdown: CancellationToken) {
+    loop {
+        let driver = Driver::new(shared.clone(), Arc::clone(&slot), seeds.u64(..));
+        // At the highest level, so that it names the scale set on every line that is shown.
+        let span = tracing::error_span!("driver", scale_set = tracing::field::Empty);
+        if AssertUnwindSafe(driver.run(shutdown.clone())).catch_unwind().instrument(span.clone()).await.is_ok() {
+            return;
+        }
+        span.in_scope(|| tracing::error!("the scale set's task panicked, and is starting again. Please report this"));
+        shared.context.metrics.driver_restarted();
+        tokio::time::sleep(RESTART_PAUSE).await;
+    }
+}
