@@ -17,7 +17,7 @@ impl DeletionRequest<'_> {
 
     /// The steps that remain, in the host's safe order.
     pub fn steps(&self) -> Vec<Step> {
-        self.host.steps().into_iter().map(Step).collect()
+        self.host.steps().into_iter().enumerate().map(|(position, host)| Step { host, position }).collect()
     }
 
     /// How many runners are still running a job.
@@ -38,17 +38,20 @@ impl DeletionRequest<'_> {
 
 /// One thing that deletion has to do.
 #[derive(Debug)]
-pub struct Step(host::Step);
+pub struct Step {
+    host: host::Step,
+    position: usize,
+}
 
 impl Step {
     /// Unique in the request; its form may change.
     pub fn id(&self) -> String {
-        self.0.id()
+        self.host.id()
     }
 
     /// What the step does.
     pub fn kind(&self) -> StepKind {
-        match self.0.kind().as_str() {
+        match self.host.kind().as_str() {
             "stop-listening" => StepKind::StopListening,
             "drain-runners" => StepKind::DrainRunners,
             "remove-runner-sets" => StepKind::RemoveRunnerSets,
@@ -61,7 +64,7 @@ impl Step {
 
     /// The held object that a [`StepKind::Release`] lets go.
     pub fn object(&self) -> Option<Object> {
-        self.0.object().map(Object)
+        self.host.object().map(Object)
     }
 }
 
@@ -94,17 +97,17 @@ pub struct DeletionDecision<'a>(pub(crate) &'a host::Decision);
 impl DeletionDecision<'_> {
     /// Whether the host or a policy, directly or not, already puts `before` ahead of `after`.
     pub fn must_precede(&self, before: &Step, after: &Step) -> bool {
-        self.0.must_precede(&before.0, &after.0)
+        self.0.must_precede(&before.host, &after.host)
     }
 
     /// Puts `before` ahead of `after`. The call fails if that closes a cycle.
     pub fn order(&mut self, before: &Step, after: &Step) {
-        self.0.order(&before.0, &after.0);
+        self.0.order(&before.host, &after.host);
     }
 
     /// Puts `before` ahead of `after` unless that would close a cycle, and says whether it did.
     pub fn prefer_order(&mut self, before: &Step, after: &Step) -> bool {
-        let possible = !std::ptr::eq(before, after) && !self.must_precede(after, before);
+        let possible = before.position != after.position && !self.must_precede(after, before);
         if possible {
             self.order(before, after);
         }

@@ -34,43 +34,37 @@ static RECENT: Mutex<VecDeque<(String, Arc<Compilation>)>> = Mutex::new(VecDeque
 
 /// Asking again after running out of `patience` joins the compilation that is under way.
 pub(crate) fn compile(bytes: &[u8], digest: &str, patience: Duration) -> Result<Module, LoadError> {
-    let compilation = find_or_start(bytes, digest)?;
-    let result = compilation.result.lock().unwrap_or_else(PoisonError::into_inner);
-    let waited = compilation.finished.wait_timeout_while(result, patience, |result| result.is_none());
-    let (result, _) = waited.unwrap_or_else(PoisonError::into_inner);
-    result.clone().unwrap_or_else(|| Err(still_compiling()))
-}
-
-pub(crate) fn still_compiling() -> LoadError {
-    too_slow(&format!("it was not compiled within {} s", limits::COMPILE_TIME.as_secs()))
-}
-
-fn find_or_start(bytes: &[u8], digest: &str) -> Result<Arc<Compilation>, LoadError> {
     let mut recent = RECENT.lock().unwrap_or_else(PoisonError::into_inner);
-    let known = recent.iter().position(|(known, _)| known == digest);
-    let compilation = match known.and_then(|index| recent.remove(index)) {
-        Some((_, compilation)) => compilation,
-        None => start(bytes.to_vec())?,
-    };
+    let known = recent.iter().position(|(known, _)| known == digest).and_then(|index| recent.remove(index));
+    let compilation = known.as_ref().map_or_else(Arc::default, |(_, compilation)| compilation.clone());
+    let result = compilation.result.lock().unwrap_or_else(PoisonError::into_inner);
+    if known.is_none() {
+        screen(bytes)?;
+        start(bytes.to_vec(), compilation.clone())?;
+    }
     recent.push_front((digest.into(), compilation.clone()));
     recent.truncate(REMEMBERED);
-    Ok(compilation)
+    drop(recent);
+
+    let waited = compilation.finished.wait_timeout_while(result, patience, |result| result.is_none());
+    let (result, _) = waited.unwrap_or_else(PoisonError::into_inner);
+    result.clone().unwrap_or_else(|| {
+        let cause = format!("the compiler did not finish within the limit of {} s", limits::COMPILE_TIME.as_secs());
+        Err(LoadError { pending: true, ..too_slow(&cause) })
+    })
 }
 
-fn start(bytes: Vec<u8>) -> Result<Arc<Compilation>, LoadError> {
-    screen(&bytes)?;
-    let compilation = Arc::new(Compilation::default());
-    let shared = compilation.clone();
+fn start(bytes: Vec<u8>, compilation: Arc<Compilation>) -> Result<(), LoadError> {
     let work = move || {
         let result = catch_unwind(|| Module::compile(&bytes))
             .unwrap_or_else(|_| Err(not_a_component("the compiler crashed on the module")));
-        *shared.result.lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
-        shared.finished.notify_all();
+        *compilation.result.lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
+        compilation.finished.notify_all();
     };
-    match thread::Builder::new().name("policy-compile".into()).stack_size(8 << 20).spawn(work) {
-        Ok(_) => Ok(compilation),
-        Err(error) => Err(LoadError::new(FailureKind::Engine, format!("cannot start the compiler: {error}"))),
-    }
+    let started = thread::Builder::new().name("policy-compile".into()).stack_size(8 << 20).spawn(work);
+    started
+        .map(drop)
+        .map_err(|error| LoadError::new(FailureKind::Engine, format!("cannot start the compiler: {error}")))
 }
 
 fn screen(bytes: &[u8]) -> Result<(), LoadError> {

@@ -13,7 +13,13 @@ use crate::{FailureKind, FailurePolicy, LoadError, Match, Mode, Module, Policy, 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
-    pub(crate) policies: Vec<Spanned<Entry>>,
+    policies: Option<Vec<Spanned<Entry>>>,
+}
+
+impl Config {
+    pub(crate) fn entries(&self) -> &[Spanned<Entry>] {
+        self.policies.as_deref().unwrap_or_default()
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]

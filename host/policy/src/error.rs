@@ -9,11 +9,13 @@ pub struct LoadError {
     pub kind: FailureKind,
     /// The place, the cause and the remedy, on one line.
     pub message: String,
+    /// The compiler is still at work, so the same files may load later.
+    pub(crate) pending: bool,
 }
 
 impl LoadError {
     pub(crate) fn new(kind: FailureKind, message: impl AsRef<str>) -> Self {
-        Self { kind, message: printable(message.as_ref(), 1500) }
+        Self { kind, message: printable(message.as_ref(), 1500), pending: false }
     }
 
     pub(crate) fn config(message: impl AsRef<str>) -> Self {
@@ -22,6 +24,6 @@ impl LoadError {
 
     /// Says where the error is.
     pub(crate) fn at(self, place: impl Display) -> Self {
-        Self::new(self.kind, format!("{place}: {}", self.message))
+        Self { pending: self.pending, ..Self::new(self.kind, format!("{place}: {}", self.message)) }
     }
 }

@@ -28,7 +28,7 @@ impl Files {
         });
         let config = bytes.as_ref().map_err(Clone::clone).and_then(|bytes| parse(path, bytes));
         let directory = path.parent().unwrap_or(path);
-        let entries = config.iter().flat_map(|config| &config.policies);
+        let entries = config.iter().flat_map(Config::entries);
         let modules: Vec<_> = entries
             .map(|entry| match entry.value.source()? {
                 Source::Builtin(_) => Ok(Vec::new()),
@@ -59,7 +59,7 @@ impl Files {
     pub(crate) fn chain(&self, options: &Options, patience: Duration) -> Result<Chain, LoadError> {
         let config = self.config.as_ref().map_err(Clone::clone)?;
         let mut policies = Vec::new();
-        for (entry, bytes) in config.policies.iter().zip(&self.modules) {
+        for (entry, bytes) in config.entries().iter().zip(&self.modules) {
             let place = format!("{}:{}", self.path.display(), entry.referenced.line());
             let name = entry.value.name().map_err(|error| error.at(&place))?;
             let policy = load(&entry.value, bytes, patience)
@@ -75,7 +75,7 @@ fn parse(path: &Path, bytes: &[u8]) -> Result<Config, LoadError> {
     let config: Config = yaml::parse(&path.display().to_string(), bytes)
         .map_err(|error| LoadError::config(error.to_string()))?
         .unwrap_or_default();
-    Chain::check_length(config.policies.len()).map_err(|error| error.at(path.display()))?;
+    Chain::check_length(config.entries().len()).map_err(|error| error.at(path.display()))?;
     Ok(config)
 }
 

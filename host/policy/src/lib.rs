@@ -32,6 +32,7 @@ mod sdk;
 mod selector;
 mod serve;
 pub mod syntax;
+mod watch;
 pub mod yaml;
 
 pub use builtin::BUILTINS;

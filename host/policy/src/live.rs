@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, PoisonError, RwLock};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::chain::ask;
-use crate::files::Files;
+use crate::watch::Watch;
 use crate::{
     Chain, DeletionDecision, DeletionInput, FailureKind, Input, LabelsDecision, LabelsInput, LoadError, NamingDecision,
-    NamingInput, Options, Outcome, RolloutDecision, RolloutInput, ScalingDecision, ScalingInput, compile, limits,
+    NamingInput, Options, Outcome, RolloutDecision, RolloutInput, ScalingDecision, ScalingInput, limits,
 };
 
 /// A change is taken once two polls in a row have seen it.
@@ -60,21 +60,13 @@ impl Live {
             publish(&live.current, Snapshot { chain: Some(Arc::new(plain)), refusal: None });
             return Ok(live);
         };
-        let files = Files::read_settled(&path);
-        let first = files.chain(&options, limits::COMPILE_TIME);
-        let mut watch = Watch {
-            path,
-            options,
-            current: live.current.clone(),
-            seen: files.digest.clone(),
-            since: Instant::now(),
-            judged: false,
-        };
-        watch.conclude(first);
+        let (mut watch, first) = Watch::start(path, options, POLL, limits::COMPILE_TIME);
+        publish(&live.current, first);
+        let current = live.current.clone();
         let work = move || {
             while stopped.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
                 if let Some(snapshot) = watch.poll() {
-                    on_change(&snapshot);
+                    on_change(&publish(&current, snapshot));
                 }
             }
         };
@@ -115,55 +107,6 @@ impl Snapshot {
     pub fn scaling(&self, input: &ScalingInput) -> Outcome<ScalingDecision> {
         ask(self.chain.as_deref(), Input::Scaling(input.clone())).map(|draft| draft.scaling)
     }
-}
-
-struct Watch {
-    path: PathBuf,
-    options: Options,
-    current: Arc<RwLock<Arc<Snapshot>>>,
-    /// The digest of the files at the last poll, and when it was first seen.
-    seen: String,
-    since: Instant,
-    /// Whether those files have had their final answer.
-    judged: bool,
-}
-
-impl Watch {
-    fn poll(&mut self) -> Option<Arc<Snapshot>> {
-        let files = Files::read(&self.path);
-        if files.digest != self.seen {
-            // A file caught half written can be a valid config with fewer policies.
-            (self.seen, self.since, self.judged) = (files.digest, Instant::now(), false);
-            return None;
-        }
-        if self.judged {
-            return None;
-        }
-        // Short waits keep a slow module from delaying the edit that replaces it.
-        let result = files.chain(&self.options, POLL);
-        if is_compiling(&result) && self.since.elapsed() < limits::COMPILE_TIME {
-            return None;
-        }
-        self.conclude(result)
-    }
-
-    /// Publishes the result, if it is news.
-    fn conclude(&mut self, result: Result<Chain, LoadError>) -> Option<Arc<Snapshot>> {
-        self.judged = !is_compiling(&result);
-        let last = self.current.read().unwrap_or_else(PoisonError::into_inner).clone();
-        let next = match result {
-            Ok(chain) => Snapshot { chain: Some(Arc::new(chain)), refusal: None },
-            Err(LoadError { kind, message }) => Snapshot {
-                chain: last.chain.clone(),
-                refusal: Some(Refusal { digest: self.seen.clone(), kind, message }),
-            },
-        };
-        (next.digest() != last.digest() || next.refusal != last.refusal).then(|| publish(&self.current, next))
-    }
-}
-
-fn is_compiling(result: &Result<Chain, LoadError>) -> bool {
-    result.as_ref().is_err_and(|error| error.message.ends_with(&compile::still_compiling().message))
 }
 
 fn publish(current: &RwLock<Arc<Snapshot>>, snapshot: Snapshot) -> Arc<Snapshot> {

@@ -53,12 +53,23 @@ pub fn parse<T: DeserializeOwned>(file: &str, bytes: &[u8]) -> Result<Option<T>,
     // As in YAML 1.2, so that `no` and `on` stay words.
     options.strict_booleans = true;
     options.with_snippet = false;
-    serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
-        let position = error.location().map(|at| (at.line(), at.column()));
-        let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-        Error::new(file, position, cause)
-    })
+    // Read as several, because that passes over the empty document after a closing `---`.
+    let documents = serde_saphyr::from_multiple_with_options::<Spanned<T>>(&text, options);
+    let mut documents = documents.map_err(|error| explain(file, &error))?.into_iter();
+    let first = documents.next().map(|document| document.value);
+    match documents.next().map(|second| second.referenced) {
+        Some(at) => {
+            Err(Error::new(file, Some((at.line(), at.column())), "this is a second document; keep one in a file"))
+        }
+        None => Ok(first),
+    }
+}
+
+fn explain(file: &str, error: &serde_saphyr::Error) -> Error {
+    let position = error.location().map(|at| (at.line(), at.column()));
+    let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+    Error::new(file, position, cause)
 }
 
 /// UTF-8 with or without a byte order mark, or UTF-16 with one, as Windows tools write it.

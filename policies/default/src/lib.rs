@@ -55,9 +55,9 @@ impl Policy for Defaults {
             Child::Runner => "-runner",
             _ => "",
         };
-        // A scale set's own name may already be as long as a name can be.
-        let room = name.floor_char_boundary(253 - suffix.len());
-        decision.set_name(format!("{}{suffix}", name[..room].trim_end_matches(['.', '-'])));
+        // The scale set's own name may leave no room, and cutting it could make two names one.
+        let fits = name.len() + suffix.len() <= 253;
+        decision.set_name(if fits { name + suffix } else { name });
         because("children are named after the scale set")
     }
 

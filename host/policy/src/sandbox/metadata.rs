@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -70,15 +72,17 @@ impl HostScaleSet for Guest {
 }
 
 /// An object's handle is the position of its deletion step or of its changed reference.
-fn object(guest: &Guest, handle: &Resource<Object>) -> Result<ObjectMetadata> {
+fn object<'a>(guest: &'a Guest, handle: &Resource<Object>) -> Result<Cow<'a, ObjectMetadata>> {
     let position = handle.rep() as usize;
     let object = match guest.input()? {
-        Input::Deletion(input) => input.steps.get(position).and_then(|step| step.object.clone()),
-        Input::Rollout(input) => input.changes.references.iter().nth(position).map(|reference| ObjectMetadata {
-            kind: reference.kind.clone(),
-            name: reference.name.clone(),
-            ..ObjectMetadata::default()
-        }),
+        Input::Deletion(input) => input.steps.get(position).and_then(|step| step.object.as_ref()).map(Cow::Borrowed),
+        Input::Rollout(input) => input
+            .changes
+            .references
+            .iter()
+            .nth(position)
+            .cloned()
+            .map(|to| Cow::Owned(ObjectMetadata { kind: to.kind, name: to.name, ..ObjectMetadata::default() })),
         _ => None,
     };
     object.ok_or_else(stray_handle)
@@ -86,11 +90,11 @@ fn object(guest: &Guest, handle: &Resource<Object>) -> Result<ObjectMetadata> {
 
 impl HostObject for Guest {
     fn kind(&mut self, handle: Resource<Object>) -> Result<String> {
-        self.reply(object(self, &handle)?.kind)
+        self.reply(object(self, &handle)?.kind.clone())
     }
 
     fn name(&mut self, handle: Resource<Object>) -> Result<String> {
-        self.reply(object(self, &handle)?.name)
+        self.reply(object(self, &handle)?.name.clone())
     }
 
     fn labels(&mut self, handle: Resource<Object>) -> Result<Pairs> {
