@@ -2,7 +2,7 @@ CONTROL_PLANE := etcd kube-apiserver kube-controller-manager
 TEST_TOOLS := $(CONTROL_PLANE) kubectl helm3 helm4 lua wasm
 
 # The features that turn on tests which need more than Rust.
-FEATURES := cluster
+FEATURES := cluster wasm
 ifdef PADDOCK_ARC_DIR
 FEATURES += arc
 override PADDOCK_ARC_DIR := $(abspath $(PADDOCK_ARC_DIR))

@@ -22,6 +22,10 @@ enum Command {
     Run(run::Run),
     /// Print the CustomResourceDefinitions
     Crds,
+    /// Write, test and ship policies
+    #[command(subcommand)]
+    Policy(paddock_authoring::PolicyCommand),
+    Explain(paddock_authoring::Explain),
 }
 
 #[tokio::main]
@@ -29,6 +33,8 @@ async fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(run) => run.run().await,
         Command::Crds => crds::print(),
+        Command::Policy(policy) => Ok(policy.run().await),
+        Command::Explain(explain) => Ok(explain.run().await),
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

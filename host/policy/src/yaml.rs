@@ -44,18 +44,8 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
 
 /// Parses one document, which is `None` if it is empty or only comments. `file` is for messages.
 pub fn parse<T: DeserializeOwned>(file: &str, bytes: &[u8]) -> Result<Option<T>, Error> {
-    if bytes.len() > limits::YAML_BYTES {
-        let cause = format!("the file is over the limit of {}", limits::size(limits::YAML_BYTES));
-        return Err(Error::new(file, None, &cause));
-    }
-    let text = decode(file, bytes)?;
-    let mut options = serde_saphyr::Options::default();
-    // As in YAML 1.2, so that `no` and `on` stay words.
-    options.strict_booleans = true;
-    options.with_snippet = false;
     // Read as several, because that passes over the empty document after a closing `---`.
-    let documents = serde_saphyr::from_multiple_with_options::<Spanned<T>>(&text, options);
-    let mut documents = documents.map_err(|error| explain(file, &error))?.into_iter();
+    let mut documents = parse_all(file, bytes, limits::YAML_BYTES)?.into_iter();
     let first = documents.next().map(|document| document.value);
     match documents.next().map(|second| second.referenced) {
         Some(at) => {
@@ -63,6 +53,22 @@ pub fn parse<T: DeserializeOwned>(file: &str, bytes: &[u8]) -> Result<Option<T>,
         }
         None => Ok(first),
     }
+}
+
+/// Parses the documents that are not empty, from at most `limit` bytes.
+pub fn parse_all<T: DeserializeOwned>(file: &str, bytes: &[u8], limit: usize) -> Result<Vec<Spanned<T>>, Error> {
+    if bytes.len() > limit {
+        return Err(Error::new(file, None, &format!("the file is over the limit of {}", limits::size(limit))));
+    }
+    let text = decode(file, bytes)?;
+    let mut options = serde_saphyr::Options::default();
+    // As in YAML 1.2, so that `no` and `on` stay words.
+    options.strict_booleans = true;
+    options.with_snippet = false;
+    if let Some(budget) = &mut options.budget {
+        (budget.max_documents, budget.max_nodes, budget.max_events) = (limit / 64, limit / 4, limit);
+    }
+    serde_saphyr::from_multiple_with_options(&text, options).map_err(|error| explain(file, &error))
 }
 
 fn explain(file: &str, error: &serde_saphyr::Error) -> Error {

@@ -1,0 +1,6 @@
+policies:
+  - name: cost-centre
+    module: policy.wasm
+    settings:
+      label: example.com/cost-centre
+      fallback: unassigned

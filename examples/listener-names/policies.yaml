@@ -1,0 +1,3 @@
+policies:
+  - name: listener-names
+    module: policy.wasm
