@@ -1,6 +1,9 @@
 //! The `paddock` command. Its commands and flags are public; its code is internal.
 
+mod arc_flags;
+mod cleanup;
 mod crds;
+mod leadership;
 mod logging;
 mod run;
 
@@ -19,19 +22,21 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the controller, under KUBECONFIG or the pod's ServiceAccount
-    Run(run::Run),
+    Run(Box<run::Run>),
     /// Print the CustomResourceDefinitions
     Crds,
     /// Write, test and ship policies
     #[command(subcommand)]
     Policy(paddock_authoring::PolicyCommand),
     Explain(paddock_authoring::Explain),
+    Cleanup(cleanup::Cleanup),
 }
 
 #[tokio::main]
 async fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(run) => run.run().await,
+        Command::Cleanup(cleanup) => cleanup.run().await,
         Command::Crds => crds::print(),
         Command::Policy(policy) => Ok(policy.run().await),
         Command::Explain(explain) => Ok(explain.run().await),

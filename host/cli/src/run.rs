@@ -15,7 +15,8 @@ use anyhow::Context as _;
 use axum::Router;
 use clap::Args;
 use paddock_controller::{
-    Context, Controller, Policies, cluster::kubernetes::Kubernetes, github::https::Clients, metrics::Metrics, server,
+    Context, Controller, Election, Policies, cluster::kubernetes::Kubernetes, github::https::Clients, metrics::Metrics,
+    server,
 };
 use tokio::{
     net::TcpListener,
@@ -23,7 +24,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::logging::Logging;
+use crate::{arc_flags::ArcFlags, leadership::Leadership, logging::Logging};
 
 #[derive(Args)]
 pub(crate) struct Run {
@@ -43,30 +44,56 @@ pub(crate) struct Run {
     #[arg(long, value_name = "ADDRESS", default_value = "0")]
     health_probe_bind_address: String,
     #[command(flatten)]
+    leadership: Leadership,
+    #[command(flatten)]
     logging: Logging,
+    #[command(flatten)]
+    arc_flags: ArcFlags,
 }
 
 impl Run {
     pub(crate) async fn run(self) -> anyhow::Result<ExitCode> {
         self.logging.start();
+        self.arc_flags.warn();
         let shutdown = shutdown_on_signal()?;
         let (metrics, ready) = (Arc::new(Metrics::new()), Arc::new(AtomicBool::new(false)));
         serve("--metrics-addr", &self.metrics_addr, server::metrics(Arc::clone(&metrics))).await?;
         serve("--health-probe-bind-address", &self.health_probe_bind_address, server::probes(Arc::clone(&ready)))
             .await?;
 
-        let context = self.context(metrics).await?;
+        let client = paddock_controller::connect(None).await?;
+        let instance = env::var("HOSTNAME").unwrap_or_else(|_| "paddock".into());
+        let election = self.leadership.election(&client, &instance)?;
+        let cluster = Kubernetes::new(client).during(election.as_ref().map(Election::term));
+        let context = self.context(cluster, instance, metrics)?;
         tracing::info!(version = env!("CARGO_PKG_VERSION"), namespaces = ?context.namespaces, "starting");
-        if let Some(controller) = shutdown.run_until_cancelled(Controller::observe(context)).await {
-            ready.store(true, Ordering::Release);
-            controller.run(shutdown).await;
+
+        let set_ready = || ready.store(true, Ordering::Release);
+        // The cache is filled only now, so that it holds all that the last leader wrote.
+        let act = async {
+            if let Some(controller) = shutdown.run_until_cancelled(Controller::observe(context)).await {
+                set_ready();
+                controller.run(shutdown.clone()).await;
+            }
+        };
+        match election {
+            None => act.await,
+            Some(mut election) => {
+                if shutdown.run_until_cancelled(election.win(set_ready)).await.is_some() {
+                    tokio::select! {
+                        biased;
+                        () = election.hold() => anyhow::bail!("the Lease is lost, so another controller may be acting; stopping"),
+                        () = act => {}
+                    }
+                }
+                election.resign().await;
+            }
         }
         tracing::info!("stopped");
         Ok(ExitCode::SUCCESS)
     }
 
-    async fn context(self, metrics: Arc<Metrics>) -> anyhow::Result<Context> {
-        let client = paddock_controller::connect(None).await?;
+    fn context(self, cluster: Kubernetes, instance: String, metrics: Arc<Metrics>) -> anyhow::Result<Context> {
         let options = paddock_policy::Options { denied_label_prefixes: self.exclude_label_propagation_prefix };
         let policies = tokio::task::block_in_place(|| Policies::load(self.policy_config, options, &metrics))?;
         let mut namespaces: Vec<String> = self.watch_namespace.iter().map(|name| name.trim().into()).collect();
@@ -77,19 +104,20 @@ impl Run {
             anyhow::bail!("--watch-namespace {wrong:?} is not the name of a namespace");
         }
         Ok(Context {
-            cluster: Arc::new(Kubernetes::new(client)),
+            cluster: Arc::new(cluster),
             github: Arc::new(Clients::default()),
             policies,
             clock: Arc::new(jiff::Timestamp::now),
             metrics,
             namespaces,
-            instance: env::var("HOSTNAME").unwrap_or_else(|_| "paddock".into()),
+            shard: self.leadership.shard()?,
+            instance,
             seed: fastrand::u64(..),
         })
     }
 }
 
-fn shutdown_on_signal() -> anyhow::Result<CancellationToken> {
+pub(crate) fn shutdown_on_signal() -> anyhow::Result<CancellationToken> {
     let shutdown = CancellationToken::new();
     for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
         let (mut signals, shutdown) = (signal(kind).context("cannot listen for signals")?, shutdown.clone());

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use jiff::Timestamp;
-use paddock_policy::{Live, LoadError, Options, Snapshot};
+use paddock_policy::{Live, LoadError, Options, Selector, Snapshot};
 use tokio::sync::watch;
 
 use crate::{cluster::Cluster, github::Connector, metrics::Metrics};
@@ -20,6 +20,8 @@ pub struct Context {
     pub metrics: Arc<Metrics>,
     /// The namespaces to serve; empty for all.
     pub namespaces: Vec<String>,
+    /// Of their scale sets, those to serve; `None` for all.
+    pub shard: Option<Selector>,
     /// Names this process in Events and to GitHub.
     pub instance: String,
     /// The source of all randomness.

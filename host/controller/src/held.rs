@@ -48,7 +48,7 @@ pub(crate) async fn release_for(shared: &Shared, owner: &SlotKey, object: &Objec
     }
 }
 
-async fn release(cluster: &dyn Cluster, namespace: &str, object: &ObjectName) -> Result<(), ApiError> {
+pub(crate) async fn release(cluster: &dyn Cluster, namespace: &str, object: &ObjectName) -> Result<(), ApiError> {
     // Listed, because the right to get a Role is gone by the time that its turn comes.
     let query = Query::new(object.kind, Some(namespace)).named(&object.name).metadata_only();
     for held in readable(cluster, &query).await?.iter().filter(|held| held.has_finalizer(keys::HELD_FINALIZER)) {
@@ -99,31 +99,42 @@ pub(crate) async fn keep_sweeping(shared: Shared, mut requests: mpsc::UnboundedR
 }
 
 pub(crate) async fn sweep(shared: &Shared, namespace: &str) -> Result<(), ApiError> {
-    let cluster = &*shared.context.cluster;
-    let mut held = shared.store.place(namespace).held.clone();
-    if held.is_empty() {
+    // Without a held Role, no chart grants the right to list Secrets here.
+    if shared.store.place(namespace).held.is_empty() {
         return Ok(());
     }
-    let of_charts = format!("{},!{}", keys::SCALE_SET_NAME, keys::SCALE_SET_UID);
-    let secrets =
-        readable(cluster, &Query::new(Kind::Secret, Some(namespace)).labelled(of_charts).metadata_only()).await?;
-    let secrets = secrets.into_iter().filter(|secret| secret.has_finalizer(keys::HELD_FINALIZER));
-    held.extend(secrets.map(|secret| (ObjectName::new(Kind::Secret, &secret.name), secret)));
-
-    let cached = shared.store.scale_sets_in(namespace);
-    if strays(&held, cached.iter().map(|scale_set| &scale_set.metadata)).is_empty() {
-        return Ok(());
-    }
-    // The cache may lack a scale set that has just been created.
-    let scale_sets = cluster.list(&Query::new(Kind::ScaleSet, Some(namespace)).metadata_only()).await?;
-    let scale_sets: Vec<ObjectMeta> = scale_sets.iter().filter_map(ObjectMeta::of).collect();
-    for stray in strays(&held, scale_sets.iter()) {
-        match release(cluster, namespace, &stray.object).await {
+    for stray in find_strays(shared, namespace).await? {
+        match release(&*shared.context.cluster, namespace, &stray.object).await {
             Err(ApiError::Forbidden(cause)) => tracing::warn!(namespace, "cannot release {}: {cause}", stray.object),
             other => other?,
         }
     }
     Ok(())
+}
+
+/// The held Secrets, which the store lacks.
+pub(crate) async fn secrets(cluster: &dyn Cluster, namespace: Option<&str>) -> Result<Vec<ObjectMeta>, ApiError> {
+    let of_charts = format!("{},!{}", keys::SCALE_SET_NAME, keys::SCALE_SET_UID);
+    let mut secrets =
+        readable(cluster, &Query::new(Kind::Secret, namespace).labelled(of_charts).metadata_only()).await?;
+    secrets.retain(|secret| secret.has_finalizer(keys::HELD_FINALIZER));
+    Ok(secrets)
+}
+
+pub(crate) async fn find_strays(shared: &Shared, namespace: &str) -> Result<Vec<Held>, ApiError> {
+    let cluster = &*shared.context.cluster;
+    let mut held = shared.store.place(namespace).held.clone();
+    let secrets = secrets(cluster, Some(namespace)).await?;
+    held.extend(secrets.into_iter().map(|secret| (ObjectName::new(Kind::Secret, &secret.name), secret)));
+
+    let cached = shared.store.scale_sets_in(namespace);
+    if strays(&held, cached.iter().map(|scale_set| &scale_set.metadata)).is_empty() {
+        return Ok(Vec::new());
+    }
+    // The cache may lack a scale set that has just been created.
+    let scale_sets = cluster.list(&Query::new(Kind::ScaleSet, Some(namespace)).metadata_only()).await?;
+    let scale_sets: Vec<ObjectMeta> = scale_sets.iter().filter_map(ObjectMeta::of).collect();
+    Ok(strays(&held, scale_sets.iter()))
 }
 
 /// The held objects to release now, in order.

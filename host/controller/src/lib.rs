@@ -5,14 +5,18 @@
 //! - `supervisor` keeps one `driver` running for each slot. A driver repeats: observe, ask the policies
 //!   (`advisor`, with [`policy_input`]), plan, and start the actions in the `executor`.
 //! - A driver also runs the scale set's `listener`, and follows its Secrets and ConfigMaps (`follow`).
+//! - An [`Election`] decides which of several processes acts.
+//! - [`cleanup`] runs the drivers of deleted scale sets where there is no controller.
 //! - Scale sets meet in two places only: `claims` on GitHub's scale sets, and `held`, which releases
 //!   the objects that charts protect for them.
 
 mod advisor;
 mod claims;
+pub mod cleanup;
 pub mod cluster;
 mod context;
 mod driver;
+mod election;
 mod events;
 mod executor;
 mod follow;
@@ -27,4 +31,5 @@ mod supervisor;
 
 pub use cluster::kubernetes::connect;
 pub use context::{Clock, Context, Policies};
+pub use election::{Election, Term};
 pub use supervisor::Controller;

@@ -10,7 +10,7 @@ use tracing::Instrument;
 use crate::{
     Context,
     claims::Claims,
-    driver::Driver,
+    driver::{Driver, Exit, News, STOP_GRACE},
     held,
     store::{Slot, Store, watches},
 };
@@ -18,6 +18,9 @@ use crate::{
 const RESTART_PAUSE: Duration = Duration::from_secs(2);
 /// Within the ten seconds that a pod commonly gets to stop.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(6);
+
+/// Longer than the shard that loses a scale set goes on acting on it.
+const HANDOVER: Duration = STOP_GRACE.saturating_add(Duration::from_secs(2));
 
 /// What all drivers have in common.
 #[derive(Clone)]
@@ -27,6 +30,16 @@ pub(crate) struct Shared {
     pub(crate) claims: Arc<Claims>,
     /// Work that nothing waits for but a shutdown.
     pub(crate) background: TaskTracker,
+    /// Set by `paddock cleanup`, which follows a deletion.
+    pub(crate) witness: Option<mpsc::UnboundedSender<News>>,
+}
+
+impl Shared {
+    /// Children whose scale set is gone are any shard's to drain, which is safe to do twice.
+    pub(crate) fn serves(&self, slot: &Slot) -> bool {
+        let shard = self.context.shard.as_ref();
+        shard.is_none_or(|shard| slot.scale_set().is_none_or(|scale_set| shard.matches(&scale_set.metadata.labels)))
+    }
 }
 
 /// A controller whose cache is complete, and which has not acted yet. Dropping it stops all that it does.
@@ -45,8 +58,12 @@ impl Controller {
         let mut services = JoinSet::new();
         watches::start(&context, &store, &mut services).await;
         let shared =
-            Shared { context: Arc::new(context), store, claims: Arc::default(), background: TaskTracker::new() };
+            Shared { context: Arc::new(context), store, claims: Arc::default(), background: TaskTracker::new(), witness: None };
         Self { shared, slots, sweeps, services }
+    }
+
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.shared
     }
 
     /// Acts until `shutdown`, and then closes the message sessions.
@@ -80,14 +97,26 @@ impl Controller {
     }
 }
 
+/// Returns when the scale set is this shard's, and any other shard has had time to let go of it.
+async fn await_turn(shared: &Shared, slot: &Slot) {
+    while !shared.serves(slot) {
+        slot.changed().await;
+        if shared.serves(slot) {
+            tokio::time::sleep(HANDOVER).await;
+        }
+    }
+}
+
 /// All durable state is in the cluster, so a new driver recovers as a new process would.
 async fn supervise(shared: Shared, slot: Arc<Slot>, mut seeds: fastrand::Rng, shutdown: CancellationToken) {
-    loop {
+    while shutdown.run_until_cancelled(await_turn(&shared, &slot)).await.is_some() {
         let driver = Driver::new(shared.clone(), Arc::clone(&slot), seeds.u64(..));
         // At the highest level, so that it names the scale set on every line that is shown.
         let span = tracing::error_span!("driver", scale_set = tracing::field::Empty);
-        if AssertUnwindSafe(driver.run(shutdown.clone())).catch_unwind().instrument(span.clone()).await.is_ok() {
-            return;
+        match AssertUnwindSafe(driver.run(shutdown.clone())).catch_unwind().instrument(span.clone()).await {
+            Ok(Exit::Gone) => return,
+            Ok(Exit::Stopped) => continue,
+            Err(_) => {}
         }
         span.in_scope(|| tracing::error!("the scale set's task panicked, and is starting again. Please report this"));
         shared.context.metrics.driver_restarted();

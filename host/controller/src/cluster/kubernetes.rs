@@ -19,6 +19,7 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use super::{ApiError, Cluster, Patch, Query, Watched};
+use crate::Term;
 
 const FIELD_MANAGER: &str = "paddock";
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -46,16 +47,27 @@ pub async fn connect(context: Option<&str>) -> Result<Client, ConnectError> {
 pub struct Kubernetes {
     client: Client,
     turns: Semaphore,
+    term: Option<Term>,
 }
 
 impl Kubernetes {
     pub fn new(client: Client) -> Self {
-        Self { client, turns: Semaphore::new(CONCURRENCY) }
+        Self { client, turns: Semaphore::new(CONCURRENCY), term: None }
+    }
+
+    /// Sends no write outside the term. A process that was frozen wakes with work queued, and with no word yet
+    /// that another has taken over.
+    #[must_use]
+    pub fn during(self, term: Option<Term>) -> Self {
+        Self { term, ..self }
     }
 
     async fn send(&self, request: Result<http::Request<Vec<u8>>, request::Error>) -> Result<Value, ApiError> {
         let request = request.map_err(|error| ApiError::Invalid(error.to_string()))?;
         let _turn = self.turns.acquire().await;
+        if request.method() != http::Method::GET && self.term.as_ref().is_some_and(|term| !term.is_running()) {
+            return Err(ApiError::Unavailable("this process no longer leads".into()));
+        }
         let reply = tokio::time::timeout(REQUEST_TIMEOUT, self.client.request_text(request)).await;
         let text = reply.map_err(|_| ApiError::Unavailable("the request timed out".into()))??;
         // Decoded here, as kube would log a reply that it cannot decode, and that may be a Secret.

@@ -2,6 +2,7 @@
 
 mod inputs;
 mod login;
+mod progress;
 mod references;
 mod stand_in;
 
@@ -19,6 +20,8 @@ use tracing::{Instrument, Span};
 
 use self::inputs::InputTracker;
 pub(crate) use self::login::ProxyVariables;
+pub(crate) use self::progress::News;
+pub use self::progress::Preview;
 use crate::{
     advisor::Advisor,
     executor::Executor,
@@ -29,7 +32,15 @@ use crate::{
 
 /// A pass costs time for each runner. Pausing in proportion lets a burst's events be handled in batches.
 const PAUSE_PER_RUNNER: Duration = Duration::from_micros(20);
+/// How long actions in flight get to end when the driver stops.
+pub(crate) const STOP_GRACE: Duration = Duration::from_secs(5);
 const CONFIRM_RETRY: Duration = Duration::from_secs(5);
+
+pub(crate) enum Exit {
+    /// Nothing is left of the scale set.
+    Gone,
+    Stopped,
+}
 
 pub(crate) struct Driver {
     shared: Shared,
@@ -59,11 +70,12 @@ impl Driver {
         }
     }
 
-    /// Runs until nothing is left of the scale set, or until `shutdown`.
-    pub(crate) async fn run(mut self, shutdown: CancellationToken) {
-        while !shutdown.is_cancelled() {
+    /// Runs until nothing is left of the scale set, it has moved to another shard, or `shutdown`.
+    pub(crate) async fn run(mut self, shutdown: CancellationToken) -> Exit {
+        while !shutdown.is_cancelled() && self.shared.serves(&self.slot) {
             if self.memory.is_at_rest() && self.shared.store.retire(&self.slot) {
-                return self.shared.claims.withdraw(&self.slot.key.uid);
+                self.shared.claims.withdraw(&self.slot.key.uid);
+                return Exit::Gone;
             }
             let wait = self.pass().await;
             tokio::select! {
@@ -79,11 +91,17 @@ impl Driver {
         }
         // A launch that is cut short wastes a registration, and an open session keeps a successor waiting.
         let listener = self.listener.take();
-        tokio::join!(self.actions.join_all(), async {
+        let close = async {
             if let Some(listener) = listener {
                 listener.close().await;
             }
-        });
+        };
+        tokio::time::timeout(STOP_GRACE, futures::future::join(self.actions.join_all(), close)).await.ok();
+        if !shutdown.is_cancelled() {
+            tracing::info!("the scale set has moved to another shard");
+            self.shared.claims.withdraw(&self.slot.key.uid);
+        }
+        Exit::Stopped
     }
 
     /// Takes in all that has happened. Outcomes come before the next observation, which then has their writes.
@@ -116,6 +134,9 @@ impl Driver {
         let decisions = self.advisor.ask(&survey, place.labels.as_ref(), &held).await;
         let plan = paddock_plan::plan(&survey, &decisions, &self.memory);
 
+        if let Some(witness) = &self.shared.witness {
+            witness.send(News::of(&survey, &plan)).ok();
+        }
         self.memory.begin(&plan, now);
         let wake_at: Option<Timestamp> = plan.wake_at.into_iter().chain(self.advisor.next_expiry()).min();
         self.execute(plan, &observed);

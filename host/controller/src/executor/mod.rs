@@ -16,7 +16,7 @@ use tracing::Instrument;
 
 use crate::{
     cluster::{ApiError, Cluster, Patch},
-    driver::ProxyVariables,
+    driver::{News, ProxyVariables},
     events,
     github::GitHub,
     held,
@@ -62,6 +62,9 @@ impl Executor {
             }
         };
         for notice in notices {
+            if let Some(witness) = &self.shared.witness {
+                witness.send(News::Notice(notice.clone())).ok();
+            }
             let (context, scale_set) = (Arc::clone(&self.shared.context), Arc::clone(&self.scale_set));
             let publish = async move { events::publish(&context, &scale_set.metadata, notice).await };
             self.shared.background.spawn(publish.in_current_span());

@@ -154,6 +154,10 @@ impl Store {
         state.places.iter().filter(|(_, place)| !place.held.is_empty()).map(|(name, _)| name.clone()).collect()
     }
 
+    pub(crate) fn slots(&self) -> Vec<Arc<Slot>> {
+        self.state().slots.values().cloned().collect()
+    }
+
     pub(crate) fn scale_sets(&self) -> Vec<Arc<ScaleSet>> {
         self.state().slots.values().filter_map(|slot| slot.scale_set()).collect()
     }
