@@ -46,7 +46,8 @@ impl FromStr for Selector {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let text = text.trim();
+        // Spacing, pasted no-break spaces included, must not reach a chain's digest.
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
         if text.is_empty() {
             return Ok(Self::default());
         }
@@ -64,7 +65,7 @@ impl FromStr for Selector {
                 )
             })
         });
-        Ok(Self { text: text.into(), requirements: requirements.collect::<Result<_, _>>()? })
+        Ok(Self { requirements: requirements.collect::<Result<_, _>>()?, text })
     }
 }
 

@@ -53,7 +53,8 @@ fn a_config_as_people_save_it_is_the_same_chain() {
     let clean = full_config();
     let utf16 = |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{clean}").encode_utf16().flat_map(bytes).collect();
     let digest = guests::load(PUPPET).unwrap().info().digest.clone();
-    let variants: [Vec<u8>; 9] = [
+    let variants: [Vec<u8>; 10] = [
+        clean.replace("tier in", "tier\u{a0} in").into(),
         format!("\u{feff}{clean}").into(),
         clean.replace('\n', "\r\n").into(),
         clean.replace('\n', "  # why\n\n").into(),
