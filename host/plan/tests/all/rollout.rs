@@ -61,6 +61,7 @@ fn stored_decisions_serve_while_every_hook_fails() {
     let mut world = World::new(1, 5);
     world.decisions = Default::default();
     world.scale_set()["spec"]["template"]["spec"]["containers"][0]["image"] = json!("new");
+    world.settle();
     world.message(2, 0, &[], &[]);
     assert_eq!(images(&world), (3, 0));
     assert!(world.names(Kind::Pod).iter().all(|name| name.starts_with("ci-runner-")));
