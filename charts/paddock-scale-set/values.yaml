@@ -28,6 +28,9 @@ runnerGroup: ""
 # The most runners at one time. Unset: no limit.
 # maxRunners: 10
 
+# Keep node drains and autoscalers from evicting runners that have a job. Idle ones still go.
+protectBusyRunners: false
+
 # The runner's pod. One container must be named `runner`. A list given here replaces the default
 # whole, so repeat the name, image and command.
 template:

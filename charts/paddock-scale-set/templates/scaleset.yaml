@@ -6,6 +6,8 @@
 {{- if and (eq (len $limits) 2) (gt $limits.minRunners $limits.maxRunners) }}
   {{- fail "minRunners is above maxRunners: lower the one or raise the other" }}
 {{- end }}
+{{- $annotations := include "scaleSet.cleanupAnnotations" . | fromJson }}
+{{- if $values.protectBusyRunners }}{{ $_ := set $annotations "paddock/protect-busy-runners" "true" }}{{ end }}
 apiVersion: actions.github.com/v1alpha1
 kind: AutoscalingRunnerSet
 metadata:
@@ -14,7 +16,7 @@ metadata:
     "name" (include "scaleSet.name" .)
     "key" "autoscalingRunnerSet"
     "component" "autoscaling-runner-set"
-    "annotations" (include "scaleSet.cleanupAnnotations" . | fromJson)
+    "annotations" $annotations
   ) | nindent 2 }}
 spec:
   githubConfigUrl: {{ $values.githubConfigUrl | default "" | trim | trimSuffix "/" | required "set githubConfigUrl to your repository, organisation or enterprise" | quote }}

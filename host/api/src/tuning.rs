@@ -52,6 +52,8 @@ impl Tuning {
                 Some("registration-check") => duration(value).map(|value| tuning.registration_check = value),
                 Some("outdated-retry") => duration(value).map(|value| tuning.outdated_retry = value),
                 Some("cleanup-timeout") => duration(value).map(|value| tuning.cleanup_timeout = value),
+                // The default policy acts on it, and has no way to report a mistake.
+                Some("protect-busy-runners") => flag(value).map(drop),
                 _ => Ok(()),
             };
             if let Err(expected) = applied {

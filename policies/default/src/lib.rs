@@ -1,6 +1,7 @@
 //! The policy that every chain starts with: ARC's behaviour, without its faults.
 
 mod keys;
+mod protection;
 
 use std::collections::BTreeMap;
 
@@ -19,6 +20,8 @@ struct Defaults {
     extra_labels: BTreeMap<String, String>,
     /// Whether a changed Secret or ConfigMap of the template replaces idle runners.
     replace_on_reference_change: bool,
+    /// Whether pods that run a job are marked against eviction, where their scale set does not say.
+    protect_busy_runners: bool,
 }
 
 impl Defaults {
@@ -44,6 +47,12 @@ impl Policy for Defaults {
         }
         for (key, value) in &self.extra_labels {
             decision.set_label(key, value);
+        }
+        if let Some(job) = request.job()
+            && protection::is_wanted(request.scale_set()).unwrap_or(self.protect_busy_runners)
+        {
+            protection::mark(&job, decision);
+            return because("a pod that runs a job names it, and is not to be evicted");
         }
         because("children carry the scale set's allowed labels, but no tool's ownership keys")
     }

@@ -82,6 +82,25 @@ fn extra_labels_win_over_copied_ones() {
 }
 
 #[test]
+fn a_busy_pod_is_protected_if_its_scale_set_or_else_the_site_says_so() {
+    let labels = |site: bool, own: &str, job: Value| {
+        let scale_set = ScaleSet::default().with_annotation("paddock/protect-busy-runners", own);
+        let input = Input::from_value(Hook::Labels, json!({"scaleSet": scale_set, "child": "pod", "job": job}));
+        let answer = policy(json!({"protectBusyRunners": site})).ask(input.unwrap());
+        let Ok(Decision::Labels(decision)) = answer.result else { panic!() };
+        json!(decision.labels)
+    };
+    let job = json!({"repository": "acme/shop", "workflowRef": "acme/shop/.github/workflows/ci.yml@refs/heads/a@b"});
+    let marked =
+        json!({"job.paddock/running": "true", "job.paddock/repository": "acme-shop", "job.paddock/workflow": "ci.yml"});
+    assert_eq!(labels(false, " True\n", job.clone()), marked);
+    assert_eq!(labels(true, "", job.clone()), marked);
+    assert_eq!(labels(true, "false", job.clone()), json!({}));
+    assert_eq!(labels(false, "", job), json!({}));
+    assert_eq!(labels(true, "true", Value::Null), json!({}));
+}
+
+#[test]
 fn settings_that_could_not_work_are_refused_at_load() {
     for (settings, cause) in [
         (json!({"extraLabels": {"site": "two words"}}), "extraLabels: the label `site`"),
