@@ -96,6 +96,8 @@ impl Memory {
                 }
                 for (runner, job) in started {
                     if let Some(notes) = self.runners.of_event(&runner) {
+                        // A job that was withdrawn before the runner took it has left the runner free for another.
+                        notes.job_ended_at.take_if(|_| notes.job.as_ref().is_none_or(|known| known.id != job.id));
                         (notes.job, notes.job_marked) = (Some(job), false);
                     }
                 }

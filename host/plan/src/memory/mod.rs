@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use paddock_api::{Kind, ObjectName, digest};
 
 use self::{attempts::Attempts, brake::Brake, listening::Listening, registration::Standing, runners::Runners};
-use crate::{Action, Failure, FailureClass, Observed, Outcome, Plan, Survey};
+use crate::{Action, Failure, FailureClass, Observed, Outcome, Plan, Survey, survey::member::State};
 
 #[derive(Debug)]
 pub struct Memory {
@@ -35,6 +35,8 @@ pub struct Memory {
     pub(crate) mismatch_since: Option<Timestamp>,
     /// Since when no cleanup call has got through to GitHub.
     pub(crate) unreachable_since: Option<Timestamp>,
+    /// When the last of them ended.
+    pub(crate) last_cleanup_call: Timestamp,
     deleting: bool,
     /// The spec and access that the back-offs were earned under; `None` before the first survey.
     inputs: Option<String>,
@@ -72,6 +74,7 @@ impl Memory {
             surplus_since: None,
             mismatch_since: None,
             unreachable_since: None,
+            last_cleanup_call: Timestamp::UNIX_EPOCH,
             deleting: false,
             inputs: None,
         }
@@ -104,6 +107,17 @@ impl Memory {
 
         let survey = Survey::new(observed, self, now);
         self.mismatch_since = survey.disagrees_with_github().then(|| self.mismatch_since.unwrap_or(now));
+        for member in survey.members.iter().filter(|member| member.notes.undeletable_since.is_some()) {
+            // Patience runs out only on a removal that is still wanted, and never on a live runner with a job.
+            let wanted = match member.state {
+                State::Dead => true,
+                State::Spent => !member.notes.refused_as_busy,
+                state => state.is_dispensable() && (member.foreign || self.deleting),
+            };
+            if !wanted {
+                self.runners.update(&member.name, |notes| notes.undeletable_since = None);
+            }
+        }
         survey
     }
 
@@ -149,6 +163,7 @@ impl Memory {
         if matches!(action, Action::Deregister(_) | Action::RemoveScaleSet(_) | Action::CloseSession(_)) {
             let failed = matches!(outcome, Outcome::Failed(_));
             self.unreachable_since = failed.then(|| self.unreachable_since.unwrap_or(now));
+            self.last_cleanup_call = now;
         }
         if matches!(action, Action::LeaveScaleSet(_)) && !self.deleting {
             self.unreachable_since = None;

@@ -50,7 +50,10 @@ pub(crate) struct Notes {
     /// Its end, or what makes it unfit, has been counted.
     judged: bool,
     pub(crate) deregistered: bool,
+    /// Since when its removal has been asked for in vain.
     pub(crate) undeletable_since: Option<Timestamp>,
+    /// GitHub's last answer to that was that it has a job.
+    pub(crate) refused_as_busy: bool,
     pub(crate) verified_at: Option<Timestamp>,
 }
 
@@ -190,7 +193,8 @@ impl Memory {
                 Outcome::Done => notes.deregistered = true,
                 refusal => {
                     notes.undeletable_since.get_or_insert(now);
-                    if refusal == Outcome::Busy {
+                    notes.refused_as_busy = refusal == Outcome::Busy;
+                    if notes.refused_as_busy {
                         notes.job.get_or_insert_default();
                     }
                 }

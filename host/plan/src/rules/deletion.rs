@@ -9,7 +9,7 @@ use super::{
     revision,
 };
 use crate::{
-    Action, Deletion, Notice, Step, Steps,
+    Action, ActionKey, Deletion, Notice, Step, Steps, Verb,
     manifests::finalizers_off,
     planner::{Planner, announce},
     survey::member::State,
@@ -64,13 +64,13 @@ pub(super) fn plan(planner: &mut Planner<'_>, steps: &Steps) {
 }
 
 fn remove_scale_sets(planner: &mut Planner<'_>, keep: bool) {
-    let memory = planner.memory;
+    let (memory, closing) = (planner.memory, ActionKey::single(Verb::CloseSession, Kind::Listener));
     for registration in memory.standing.held.iter().chain(&memory.standing.former) {
         if keep {
             let message = format!("A policy keeps the scale set {:?} on {}.", registration.name, registration.url);
             let planned = planner.want("a policy keeps it", Action::LeaveScaleSet(registration.clone()));
             announce(planned, Notice::normal("LeftOnGitHub", message));
-        } else if memory.listening.abandoned.is_none() || removal::has_given_up(planner) {
+        } else if memory.listening.abandoned.is_none() || removal::has_given_up(planner, &closing) {
             // An open session of our own would be taken for another controller's.
             registration::remove(planner, registration, "its object is deleted");
         }

@@ -84,7 +84,8 @@ fn annotate(planner: &mut Planner<'_>) {
 }
 
 pub(super) fn remove(planner: &mut Planner<'_>, registration: &Registration, reason: &'static str) {
-    if removal::has_given_up(planner) {
+    let action = Action::RemoveScaleSet(registration.clone());
+    if removal::has_given_up(planner, &action.key()) {
         let message = format!(
             "GitHub could not be reached, so the scale set {:?} (id {}) stays on {}. \
              Remove it there, or declare it again to adopt it.",
@@ -93,6 +94,6 @@ pub(super) fn remove(planner: &mut Planner<'_>, registration: &Registration, rea
         let planned = planner.want("GitHub cannot be reached", Action::LeaveScaleSet(registration.clone()));
         announce(planned, Notice::warning("LeftOnGitHub", message));
     } else if planner.survey.observed.inputs.settled {
-        planner.want(reason, Action::RemoveScaleSet(registration.clone()));
+        planner.want(reason, action);
     }
 }

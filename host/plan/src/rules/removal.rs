@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use paddock_api::Kind;
 
 use crate::{
-    Action, Notice,
+    Action, ActionKey, Notice, Verb,
     planner::{Planner, announce},
     survey::member::{Member, State},
 };
@@ -17,6 +17,8 @@ use crate::{
 const PATIENCE_WHILE_SERVING: SignedDuration = SignedDuration::from_mins(30);
 /// After a drain deadline, whoever set it is waiting.
 const PATIENCE_AFTER_DEADLINE: SignedDuration = SignedDuration::from_secs(10);
+
+const FRESH_FAILURE: SignedDuration = SignedDuration::from_secs(10);
 
 /// A deletion has reached the step that removes all runners.
 #[derive(Clone, Copy)]
@@ -91,17 +93,22 @@ pub(super) fn reap(planner: &mut Planner<'_>, drain: Option<Drain>) {
 fn is_released(planner: &mut Planner<'_>, member: &Member<'_>, patience: SignedDuration, reason: &'static str) -> bool {
     let exhausted = member.notes.undeletable_since.is_some_and(|since| planner.is_due(since + patience));
     let deleting = planner.survey.observed.is_deleting();
-    let released = member.notes.deregistered || exhausted || (deleting && has_given_up(planner));
+    let asking = ActionKey::new(Verb::Deregister, Kind::Runner, &member.name);
+    let released = member.notes.deregistered || exhausted || (deleting && has_given_up(planner, &asking));
     if !released {
         retire(planner, member, reason);
     }
     released
 }
 
-/// Whether cleanup has failed to reach GitHub for its whole timeout.
-pub(super) fn has_given_up(planner: &mut Planner<'_>) -> bool {
+/// Whether cleanup has failed to reach GitHub for its whole timeout, so that `call` is not worth making.
+pub(super) fn has_given_up(planner: &mut Planner<'_>, call: &ActionKey) -> bool {
     let timeout = planner.survey.observed.declaration.tuning.cleanup_timeout;
-    planner.memory.unreachable_since.is_some_and(|since| planner.is_due(since + timeout))
+    let memory = planner.memory;
+    // A job can outlast an outage by hours, and what it held up then deserves a try.
+    let still_failing =
+        memory.attempts.setback(call).is_some() || planner.survey.now < memory.last_cleanup_call + FRESH_FAILURE;
+    memory.unreachable_since.is_some_and(|since| planner.is_due(since + timeout)) && still_failing
 }
 
 fn delete_pod(planner: &mut Planner<'_>, member: &Member<'_>, reason: &'static str) {

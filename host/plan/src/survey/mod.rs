@@ -98,6 +98,11 @@ impl<'a> Survey<'a> {
         self.count(|member| member.state == State::Busy)
     }
 
+    /// Whether there are runners, and each has a job.
+    pub fn all_runners_are_busy(&self) -> bool {
+        !self.members.is_empty() && self.members.iter().all(|member| member.state == State::Busy)
+    }
+
     /// The runner set that can be launched from: the current one, if it belongs to the confirmed scale set.
     pub(crate) fn serving_set(&self) -> Option<&'a RunnerSet> {
         let registration = self.registration.as_ref()?;

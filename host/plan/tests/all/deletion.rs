@@ -3,7 +3,7 @@ use paddock_api::{
     Kind, ObjectName,
     declaration::{Held, ReleaseRank},
 };
-use paddock_plan::{Deletion, Steps};
+use paddock_plan::{Action, Deletion, Steps};
 use serde_json::json;
 
 use crate::world::World;
@@ -33,6 +33,29 @@ fn giving_up_on_github_removes_idle_runners_but_never_a_busy_one() {
     assert_eq!(world.names(Kind::Pod), [busy.as_str()]);
     world.exit(&busy);
     assert!(is_finished(&mut world));
+}
+
+#[test]
+fn a_job_that_outlasts_an_outage_leaves_nothing_on_github() {
+    let (mut world, busy) = delete(Some(Deletion::default()), true);
+    world.wait(120);
+    world.github_is_down = false;
+    world.wait(3600);
+    let done = world.exit(&busy);
+    assert!(done.iter().any(|action| matches!(action, Action::Deregister(runner) if runner.name == busy)));
+    assert!(done.iter().any(|action| matches!(action, Action::RemoveScaleSet(_))));
+}
+
+#[test]
+fn a_runner_that_was_refused_as_busy_long_ago_is_still_removed_from_github() {
+    let mut world = World::new(1, 1);
+    let busy = world.names(Kind::Pod).remove(0);
+    world.busy.push(busy.clone());
+    world.decisions.deletion = Some(Deletion::default());
+    world.scale_set()["metadata"]["deletionTimestamp"] = json!(world.now);
+    world.settle();
+    world.wait(3600);
+    assert!(world.exit(&busy).iter().any(|action| matches!(action, Action::Deregister(_))));
 }
 
 #[test]

@@ -63,6 +63,18 @@ fn a_runner_that_took_a_job_unheard_of_survives_scaling_down() {
 }
 
 #[test]
+fn a_runner_that_github_calls_busy_lives_on_whatever_a_message_said() {
+    let mut world = World::new(1, 1);
+    let runner = world.names(Kind::Pod).remove(0);
+    world.message(0, 0, &[], &[&runner]);
+    world.busy.push(runner.clone());
+    for _ in 0..3 {
+        world.wait(3600);
+    }
+    assert_eq!(world.names(Kind::Pod), [runner]);
+}
+
+#[test]
 fn invalid_limits_leave_the_last_good_ones_in_force() {
     let mut world = World::new(1, 2);
     world.scale_set()["spec"]["minRunners"] = json!(9);

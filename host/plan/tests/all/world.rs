@@ -83,10 +83,10 @@ impl World {
         self.settle();
     }
 
-    pub(crate) fn exit(&mut self, runner: &str) {
+    pub(crate) fn exit(&mut self, runner: &str) -> Vec<Action> {
         self.busy.retain(|busy| busy != runner);
         self.object(&ObjectName::new(Kind::Pod, runner))["status"] = json!({"phase": "Succeeded"});
-        self.settle();
+        self.settle()
     }
 
     pub(crate) fn message(&mut self, assigned: u32, running: u32, started: &[&String], completed: &[&String]) {
