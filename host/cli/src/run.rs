@@ -58,8 +58,9 @@ impl Run {
         let shutdown = shutdown_on_signal()?;
         let (metrics, ready) = (Arc::new(Metrics::new()), Arc::new(AtomicBool::new(false)));
         serve("--metrics-addr", &self.metrics_addr, server::metrics(Arc::clone(&metrics))).await?;
-        serve("--health-probe-bind-address", &self.health_probe_bind_address, server::probes(Arc::clone(&ready)))
-            .await?;
+        let pulse = server::Pulse::default();
+        let probes = server::probes(Arc::clone(&ready), pulse.clone());
+        serve("--health-probe-bind-address", &self.health_probe_bind_address, probes).await?;
 
         let client = paddock_controller::connect(None).await?;
         let instance = env::var("HOSTNAME").unwrap_or_else(|_| "paddock".into());
@@ -73,7 +74,7 @@ impl Run {
         let act = async {
             if let Some(controller) = shutdown.run_until_cancelled(Controller::observe(context)).await {
                 set_ready();
-                controller.run(shutdown.clone()).await;
+                controller.with_pulse(pulse).run(shutdown.clone()).await;
             }
         };
         match election {

@@ -38,6 +38,7 @@ impl Context {
 #[derive(Clone)]
 pub struct Policies {
     pub(crate) current: watch::Receiver<Arc<Snapshot>>,
+    pub(crate) in_place: bool,
     _reloading: Option<Live>,
 }
 
@@ -52,11 +53,17 @@ impl Policies {
         };
         let live = Live::start(config, options, publish.clone())?;
         publish(&live.current());
-        Ok(Self { current, _reloading: Some(live) })
+        Ok(Self { current, in_place: false, _reloading: Some(live) })
     }
 
     /// Policies that whoever holds the sender puts in force.
     pub fn following(current: watch::Receiver<Arc<Snapshot>>) -> Self {
-        Self { current, _reloading: None }
+        Self { current, in_place: false, _reloading: None }
+    }
+
+    /// Runs guests in the asking task, not on the blocking pool, whose timing no seed can reproduce.
+    #[must_use]
+    pub fn asked_in_place(self) -> Self {
+        Self { in_place: true, ..self }
     }
 }

@@ -15,6 +15,7 @@ use tracing::Instrument;
 use crate::{
     Context,
     github::{GitHub, GitHubError, Session},
+    store::Slot,
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -34,6 +35,7 @@ pub(crate) struct Listener {
 impl Listener {
     pub(crate) fn start(
         context: &Context,
+        slot: Arc<Slot>,
         github: Arc<dyn GitHub>,
         goal: ListenerGoal,
         events: mpsc::UnboundedSender<ListenerEvent>,
@@ -49,7 +51,7 @@ impl Listener {
             failures: 0,
             offers: VecDeque::new(),
         };
-        let task = AbortOnDropHandle::new(tokio::spawn(task.run(stop.clone()).in_current_span()));
+        let task = AbortOnDropHandle::new(tokio::spawn(slot.guard(task.run(stop.clone())).in_current_span()));
         Self { identity: goal.identity, capacity, stop, task }
     }
 

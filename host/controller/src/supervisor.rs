@@ -12,6 +12,7 @@ use crate::{
     claims::Claims,
     driver::{Driver, Exit, News, STOP_GRACE},
     held,
+    server::Pulse,
     store::{Slot, Store, watches},
 };
 
@@ -48,6 +49,7 @@ pub struct Controller {
     slots: mpsc::UnboundedReceiver<Arc<Slot>>,
     sweeps: mpsc::UnboundedReceiver<String>,
     services: JoinSet<()>,
+    pulse: Pulse,
 }
 
 impl Controller {
@@ -57,9 +59,20 @@ impl Controller {
         let store = Arc::new(Store::new(new_slots, new_sweeps));
         let mut services = JoinSet::new();
         watches::start(&context, &store, &mut services).await;
-        let shared =
-            Shared { context: Arc::new(context), store, claims: Arc::default(), background: TaskTracker::new(), witness: None };
-        Self { shared, slots, sweeps, services }
+        let shared = Shared {
+            context: Arc::new(context),
+            store,
+            claims: Arc::default(),
+            background: TaskTracker::new(),
+            witness: None,
+        };
+        Self { shared, slots, sweeps, services, pulse: Pulse::default() }
+    }
+
+    /// Has [`run`](Self::run) show on `pulse` that it is still running.
+    #[must_use]
+    pub fn with_pulse(self, pulse: Pulse) -> Self {
+        Self { pulse, ..self }
     }
 
     pub(crate) fn shared(&self) -> &Shared {
@@ -68,7 +81,7 @@ impl Controller {
 
     /// Acts until `shutdown`, and then closes the message sessions.
     pub async fn run(self, shutdown: CancellationToken) {
-        let Self { shared, mut slots, sweeps, mut services } = self;
+        let Self { shared, mut slots, sweeps, mut services, pulse } = self;
         for scale_set in shared.store.scale_sets() {
             shared.claims.expect(&scale_set, shared.context.now());
         }
@@ -76,7 +89,9 @@ impl Controller {
 
         let mut seeds = fastrand::Rng::with_seed(shared.context.seed);
         let mut drivers = JoinSet::new();
+        let mut policies = shared.context.policies.current.clone();
         loop {
+            pulse.beat();
             tokio::select! {
                 biased;
                 () = shutdown.cancelled() => break,
@@ -84,6 +99,11 @@ impl Controller {
                     drivers.spawn(supervise(shared.clone(), slot, seeds.fork(), shutdown.clone()));
                 }
                 Some(_) = drivers.join_next() => {}
+                // Without one of its watches, every scale set would act on a cache that no longer changes.
+                Some(Err(panic)) = services.join_next() => std::panic::resume_unwind(Box::new(panic)),
+                // From here, as the receivers of one channel wake in a random order.
+                Ok(()) = policies.changed() => shared.store.slots().iter().for_each(|slot| slot.wake()),
+                () = tokio::time::sleep(Pulse::INTERVAL) => {}
             }
         }
         shared.background.close();
@@ -113,12 +133,13 @@ async fn supervise(shared: Shared, slot: Arc<Slot>, mut seeds: fastrand::Rng, sh
         let driver = Driver::new(shared.clone(), Arc::clone(&slot), seeds.u64(..));
         // At the highest level, so that it names the scale set on every line that is shown.
         let span = tracing::error_span!("driver", scale_set = tracing::field::Empty);
-        match AssertUnwindSafe(driver.run(shutdown.clone())).catch_unwind().instrument(span.clone()).await {
+        let fault = match AssertUnwindSafe(driver.run(shutdown.clone())).catch_unwind().instrument(span.clone()).await {
             Ok(Exit::Gone) => return,
             Ok(Exit::Stopped) => continue,
-            Err(_) => {}
-        }
-        span.in_scope(|| tracing::error!("the scale set's task panicked, and is starting again. Please report this"));
+            Ok(Exit::Stalled) => "stalled",
+            Ok(Exit::Panicked) | Err(_) => "panicked",
+        };
+        span.in_scope(|| tracing::error!("the scale set's task {fault}, and is starting again. Please report this"));
         shared.context.metrics.driver_restarted();
         tokio::time::sleep(RESTART_PAUSE).await;
     }

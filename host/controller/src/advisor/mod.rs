@@ -13,20 +13,19 @@ use paddock_api::{
 };
 use paddock_plan::{Decisions, Deletion, Problem, Rollout, RolloutAction, Scaling, Survey};
 use paddock_policy::{self as policy, ChildKind, Decision, NameKind, Outcome, Snapshot};
-use tokio::sync::watch;
 use tracing::Span;
 
 use self::{
     question::{Question, Subject},
     records::Records,
 };
-use crate::{Context, metrics::Metrics, policy_input};
+use crate::{Context, Policies, metrics::Metrics, policy_input};
 
 /// A hook that has failed is not asked again sooner, so that an endless loop cannot slow its scale set.
 const REST_AFTER_FAILURE: SignedDuration = SignedDuration::from_secs(2);
 
 pub(crate) struct Advisor {
-    policies: watch::Receiver<Arc<Snapshot>>,
+    policies: Policies,
     metrics: Arc<Metrics>,
     /// What all of `answers` were given by and for.
     basis: Option<(Arc<Snapshot>, policy::ScaleSet)>,
@@ -44,14 +43,8 @@ struct Answer {
 
 impl Advisor {
     pub(crate) fn new(context: &Context) -> Self {
-        let (policies, metrics) = (context.policies.current.clone(), Arc::clone(&context.metrics));
+        let (policies, metrics) = (context.policies.clone(), Arc::clone(&context.metrics));
         Self { policies, metrics, basis: None, answers: BTreeMap::new(), records: None }
-    }
-
-    pub(crate) async fn policies_changed(&mut self) {
-        if self.policies.changed().await.is_err() {
-            std::future::pending::<()>().await;
-        }
     }
 
     pub(crate) fn next_expiry(&self) -> Option<Timestamp> {
@@ -65,7 +58,7 @@ impl Advisor {
         held: &(dyn Fn(&ObjectName) -> Option<ObjectMeta> + Sync),
     ) -> Decisions {
         let (observed, now) = (survey.observed, survey.now);
-        let policies = Arc::clone(&self.policies.borrow_and_update());
+        let policies = Arc::clone(&self.policies.current.borrow());
         let scale_set = policy_input::declared(&observed.scale_set.metadata, &observed.declaration, namespace_labels);
         if !self.basis.as_ref().is_some_and(|(by, about)| Arc::ptr_eq(by, &policies) && *about == scale_set) {
             self.answers.clear();
@@ -83,8 +76,11 @@ impl Advisor {
             let asking = move || {
                 span.in_scope(|| inputs.into_iter().map(|input| (question::ask(&chain, &input), input)).collect())
             };
-            let outcomes: Vec<(Outcome<Decision>, policy::Input)> =
-                tokio::task::spawn_blocking(asking).await.unwrap_or_default();
+            let outcomes: Vec<(Outcome<Decision>, policy::Input)> = if self.policies.in_place {
+                asking()
+            } else {
+                tokio::task::spawn_blocking(asking).await.unwrap_or_default()
+            };
             for ((subject, question), (outcome, input)) in questions.into_iter().zip(outcomes) {
                 self.note(survey, Subject::of_record(&input), &outcome.record);
                 let expires_at = question.expiry(outcome.result.as_ref().ok(), now);

@@ -14,6 +14,7 @@ use paddock_plan::{Action, FailureClass, ListenerEvent, ListenerGoal, Memory, Ob
 use tokio::{
     sync::mpsc,
     task::{JoinError, JoinSet},
+    time::{error::Elapsed, timeout},
 };
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
@@ -35,11 +36,18 @@ const PAUSE_PER_RUNNER: Duration = Duration::from_micros(20);
 /// How long actions in flight get to end when the driver stops.
 pub(crate) const STOP_GRACE: Duration = Duration::from_secs(5);
 const CONFIRM_RETRY: Duration = Duration::from_secs(5);
+/// A pass waits for the policies, and for at most one request.
+const LONGEST_PASS: Duration = Duration::from_mins(2);
+/// An action is a few requests, each with its own timeout and its wait for a turn.
+const LONGEST_ACTION: Duration = Duration::from_mins(10);
 
 pub(crate) enum Exit {
     /// Nothing is left of the scale set.
     Gone,
     Stopped,
+    /// A pass or an action did not end. It would hold up the scale set, or a runner's place, for ever.
+    Stalled,
+    Panicked,
 }
 
 pub(crate) struct Driver {
@@ -48,7 +56,9 @@ pub(crate) struct Driver {
     memory: Memory,
     inputs: InputTracker,
     advisor: Advisor,
-    actions: JoinSet<(Action, Outcome)>,
+    actions: JoinSet<Result<(Action, Outcome), Elapsed>>,
+    /// Why this driver cannot go on. The supervisor starts a new one, which recovers.
+    broken: Option<Exit>,
     listener: Option<Listener>,
     events: (mpsc::UnboundedSender<ListenerEvent>, mpsc::UnboundedReceiver<ListenerEvent>),
     /// The scale set as last seen, and whether it is a stand-in.
@@ -62,6 +72,7 @@ impl Driver {
             inputs: InputTracker::new(&shared.context, Arc::clone(&slot)),
             advisor: Advisor::new(&shared.context),
             actions: JoinSet::new(),
+            broken: None,
             listener: None,
             events: mpsc::unbounded_channel(),
             last_seen: None,
@@ -77,17 +88,19 @@ impl Driver {
                 self.shared.claims.withdraw(&self.slot.key.uid);
                 return Exit::Gone;
             }
-            let wait = self.pass().await;
+            let Ok(wait) = timeout(LONGEST_PASS, self.pass()).await else { return Exit::Stalled };
             tokio::select! {
                 biased;
                 () = shutdown.cancelled() => {}
                 Some(done) = self.actions.join_next() => self.finish(done),
                 Some(event) = self.events.1.recv() => self.hear(event),
                 () = self.slot.changed() => {}
-                () = self.advisor.policies_changed() => {}
                 () = tokio::time::sleep(wait.unwrap_or(Duration::MAX)) => {}
             }
             self.catch_up().await;
+            if let Some(exit) = self.broken.take() {
+                return exit;
+            }
         }
         // A launch that is cut short wastes a registration, and an open session keeps a successor waiting.
         let listener = self.listener.take();
@@ -96,7 +109,7 @@ impl Driver {
                 listener.close().await;
             }
         };
-        tokio::time::timeout(STOP_GRACE, futures::future::join(self.actions.join_all(), close)).await.ok();
+        timeout(STOP_GRACE, futures::future::join(self.actions.join_all(), close)).await.ok();
         if !shutdown.is_cancelled() {
             tracing::info!("the scale set has moved to another shard");
             self.shared.claims.withdraw(&self.slot.key.uid);
@@ -115,6 +128,9 @@ impl Driver {
         }
         while let Ok(event) = self.events.1.try_recv() {
             self.hear(event);
+        }
+        if self.slot.take_panicked() {
+            self.broken = Some(Exit::Panicked);
         }
         if self.slot.take_claims_changed() {
             self.memory.claims_changed();
@@ -182,7 +198,7 @@ impl Driver {
                 ca: observed.inputs.access.as_ref().map(|access| access.ca.clone()).unwrap_or_default(),
                 proxy_variables: self.inputs.proxy_variables(),
             };
-            self.actions.spawn(executor.run(planned).in_current_span());
+            self.actions.spawn(timeout(LONGEST_ACTION, executor.run(planned)).in_current_span());
         }
     }
 
@@ -191,16 +207,19 @@ impl Driver {
             (Some(listener), goal) => listener.steer(goal.as_ref()),
             (None, Some(goal)) => {
                 let Some(github) = self.inputs.client(&goal.registration.url) else { return };
-                self.listener = Some(Listener::start(&self.shared.context, github, goal, self.events.0.clone()));
+                let (slot, events) = (Arc::clone(&self.slot), self.events.0.clone());
+                self.listener = Some(Listener::start(&self.shared.context, slot, github, goal, events));
                 self.hear(ListenerEvent::Started);
             }
             (None, None) => {}
         }
     }
 
-    fn finish(&mut self, done: Result<(Action, Outcome), JoinError>) {
-        // The action would stay in flight for ever. The supervisor starts a new driver, which recovers.
-        let (action, outcome) = done.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)));
+    fn finish(&mut self, done: Result<Result<(Action, Outcome), Elapsed>, JoinError>) {
+        let Ok(Ok((action, outcome))) = done else {
+            self.broken = Some(if done.is_ok() { Exit::Stalled } else { Exit::Panicked });
+            return;
+        };
         if matches!(&outcome, Outcome::Failed(failure) if failure.class == FailureClass::CredentialsRefused) {
             self.inputs.reread();
         }

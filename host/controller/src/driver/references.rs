@@ -78,6 +78,7 @@ impl References {
             };
             follow::follow(&*cluster, &slot.key.namespace, &object, &hurried, publish).await;
         };
+        let task = Arc::clone(&self.slot).guard(task);
         Followed { need, latest, hurry, _task: AbortOnDropHandle::new(tokio::spawn(task.in_current_span())) }
     }
 

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashSet, VecDeque},
+    panic::AssertUnwindSafe,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
@@ -9,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use futures::FutureExt;
 use paddock_api::{Kind, Resource, meta::ObjectMeta, pod::Pod, scale_set::ScaleSet};
 use paddock_plan::Children;
 use serde_json::Value;
@@ -29,6 +31,7 @@ pub(crate) struct Slot {
     view: Mutex<View>,
     changed: Notify,
     claims_changed: AtomicBool,
+    panicked: AtomicBool,
 }
 
 #[derive(Default)]
@@ -65,7 +68,8 @@ impl Stored for Pod {
 
 impl Slot {
     pub(crate) fn new(key: SlotKey) -> Self {
-        Self { key, view: Mutex::default(), changed: Notify::new(), claims_changed: AtomicBool::new(false) }
+        let (claims_changed, panicked) = Default::default();
+        Self { key, view: Mutex::default(), changed: Notify::new(), claims_changed, panicked }
     }
 
     fn view(&self) -> MutexGuard<'_, View> {
@@ -145,6 +149,18 @@ impl Slot {
 
     pub(crate) async fn changed(&self) {
         self.changed.notified().await;
+    }
+
+    /// Runs a task that the driver relies on but does not join, so that its panic does not pass in silence.
+    pub(crate) async fn guard(self: Arc<Self>, task: impl Future<Output = ()>) {
+        if AssertUnwindSafe(task).catch_unwind().await.is_err() {
+            self.panicked.store(true, Ordering::Release);
+            self.wake();
+        }
+    }
+
+    pub(crate) fn take_panicked(&self) -> bool {
+        self.panicked.swap(false, Ordering::AcqRel)
     }
 
     pub(crate) fn note_claims_changed(&self) {
