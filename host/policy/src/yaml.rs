@@ -68,14 +68,22 @@ pub fn parse_all<T: DeserializeOwned>(file: &str, bytes: &[u8], limit: usize) ->
     if let Some(budget) = &mut options.budget {
         (budget.max_documents, budget.max_nodes, budget.max_events) = (limit / 64, limit / 4, limit);
     }
-    serde_saphyr::from_multiple_with_options(&text, options).map_err(|error| explain(file, &error))
+    serde_saphyr::from_multiple_with_options(&text, options).map_err(|error| explain(file, &text, &error))
 }
 
-fn explain(file: &str, error: &serde_saphyr::Error) -> Error {
+fn explain(file: &str, text: &str, error: &serde_saphyr::Error) -> Error {
     let position = error.location().map(|at| (at.line(), at.column()));
     let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
     let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-    Error::new(file, position, cause)
+    // Text pasted from a web page has these, and they look like the space that YAML wants.
+    let last_line = position.map_or(0, |(line, _)| line);
+    let pasted = |line: &str| line.trim_start_matches([' ', '-']).starts_with('\u{a0}') || line.contains(":\u{a0}");
+    match (1..=last_line).zip(text.lines()).find(|(_, line)| pasted(line)) {
+        Some((line, _)) => {
+            Error::new(file, position, &format!("{cause}; line {line} has a no-break space, so retype its spaces"))
+        }
+        None => Error::new(file, position, cause),
+    }
 }
 
 /// UTF-8 with or without a byte order mark, or UTF-16 with one, as Windows tools write it.

@@ -15,7 +15,7 @@ use self::consequences::Consequences;
 use self::fleet::Member;
 use crate::cluster::Cluster;
 use crate::pack;
-use crate::report::{Report, count, note, short};
+use crate::report::{Report, note, short};
 use crate::target::{Building, Target};
 
 #[derive(Debug, clap::Args)]
@@ -74,7 +74,7 @@ impl Diff {
         }
 
         report.line("");
-        report.line(format_args!("{affected} of {} affected.", count(fleet.len(), "scale set")));
+        report.line(format_args!("{affected} of {} scale sets affected.", fleet.len()));
         if !replaced.is_empty() {
             report.line(format_args!("A pending change would replace the idle runners of {}.", replaced.join(", ")));
         } else if affected > 0 {

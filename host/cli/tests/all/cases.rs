@@ -113,6 +113,7 @@ fn a_mistake_in_a_file_names_its_line_and_cause() {
     for (from, to, message) in [
         ("scaleSet", "scaleset", "a.yaml:5:7: unknown field `scaleset`"),
         ("expect:\n      labels", "expect:\n      lables", "a.yaml:8:7: unknown field `lables`"),
+        ("name: the", "name:\u{a0}the", "line 3 has a no-break space"),
         ("hook: labels", "hook: label", "a.yaml:1:7: unknown variant `label`"),
         ("labels: {team: ci, version: 1.10, centre: 4711}", "{}", "a.yaml:3: this case checks nothing"),
         ("    expect:", "    fails: panic\n    expect:", "a.yaml:3: a failure has no decision"),
