@@ -54,7 +54,7 @@ crds:
   install: true
 
 flags:
-  # error, warn, info, debug or trace.
+  # error, warn, info or debug.
   logLevel: info
   # text or json.
   logFormat: text

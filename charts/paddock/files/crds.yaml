@@ -53,8 +53,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A pool of single-use GitHub Actions runners that grows and shrinks
-          with its jobs.
+        description: >-
+          A pool of single-use GitHub Actions runners that grows and shrinks with its
+          jobs.
         properties:
           apiVersion:
             type: string
@@ -89,8 +90,7 @@ spec:
                     type: object
                 type: object
               ephemeralRunnerMetadata:
-                description: Labels and annotations for each EphemeralRunner and its
-                  pod.
+                description: Labels and annotations for each EphemeralRunner and its pod.
                 properties:
                   annotations:
                     additionalProperties:
@@ -114,16 +114,15 @@ spec:
                     type: object
                 type: object
               githubConfigSecret:
-                description: The Secret, in this namespace, that holds a token or
-                  a GitHub App's ids and key.
+                description: The Secret, in this namespace, that holds a token or a GitHub App's ids and key.
                 type: string
               githubConfigUrl:
-                description: The repository, organisation or enterprise whose jobs
-                  are run.
+                description: The repository, organisation or enterprise whose jobs are run.
                 type: string
               githubServerTLS:
-                description: Certificates to trust, besides the system's, when the
-                  controller connects to GitHub.
+                description: >-
+                  Certificates to trust, besides the system's, when the controller connects to
+                  GitHub.
                 properties:
                   certificateFrom:
                     properties:
@@ -139,7 +138,7 @@ spec:
                     type: object
                 type: object
               listenerConfigSecretMetadata:
-                description: 'No effect: the listener has no Secret.'
+                description: "No effect: the listener has no Secret."
                 properties:
                   annotations:
                     additionalProperties:
@@ -197,7 +196,7 @@ spec:
                     type: object
                 type: object
               listenerRoleBindingMetadata:
-                description: 'No effect: the listener has no RoleBinding.'
+                description: "No effect: the listener has no RoleBinding."
                 properties:
                   annotations:
                     additionalProperties:
@@ -209,7 +208,7 @@ spec:
                     type: object
                 type: object
               listenerRoleMetadata:
-                description: 'No effect: the listener has no Role.'
+                description: "No effect: the listener has no Role."
                 properties:
                   annotations:
                     additionalProperties:
@@ -221,7 +220,7 @@ spec:
                     type: object
                 type: object
               listenerServiceAccountMetadata:
-                description: 'No effect: the listener has no ServiceAccount.'
+                description: "No effect: the listener has no ServiceAccount."
                 properties:
                   annotations:
                     additionalProperties:
@@ -233,7 +232,7 @@ spec:
                     type: object
                 type: object
               listenerTemplate:
-                description: 'No effect: the listener runs inside the controller.'
+                description: "No effect: the listener runs inside the controller."
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               maxRunners:
@@ -242,14 +241,12 @@ spec:
                 minimum: 0
                 type: integer
               minRunners:
-                description: Idle runners to keep besides those that have a job. Unset,
-                  none.
+                description: Idle runners to keep besides those that have a job. Unset, none.
                 format: int64
                 minimum: 0
                 type: integer
               proxy:
-                description: The proxy through which the controller and the runners
-                  reach GitHub.
+                description: The proxy through which the controller and the runners reach GitHub.
                 properties:
                   http:
                     properties:
@@ -282,12 +279,12 @@ spec:
                   type: string
                 type: array
               runnerScaleSetName:
-                description: The name on GitHub, which workflows give in `runs-on`.
-                  Unset, this object's name.
+                description: >-
+                  The name on GitHub, which workflows give in `runs-on`. Unset, this object's
+                  name.
                 type: string
               template:
-                description: The runner's pod template. It needs a container named
-                  `runner`.
+                description: The runner's pod template. It needs a container named `runner`.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               vaultConfig:
@@ -323,8 +320,7 @@ spec:
                             type: string
                         type: object
                       noProxy:
-                        description: Hosts, domains and CIDR ranges that are reached
-                          directly.
+                        description: Hosts, domains and CIDR ranges that are reached directly.
                         items:
                           type: string
                         type: array
@@ -338,8 +334,7 @@ spec:
               observedGeneration: -1
             properties:
               assignedJobs:
-                description: Jobs that GitHub has assigned to the scale set, waiting
-                  or running.
+                description: Jobs that GitHub has assigned to the scale set, waiting or running.
                 format: int64
                 type: integer
               busyRunners:
@@ -378,8 +373,9 @@ spec:
                     description: When the token expires, if GitHub says so.
                     type: string
                   resourceVersion:
-                    description: The Secret's `metadata.resourceVersion`. Once it
-                      is the current one, older credentials can be revoked.
+                    description: >-
+                      The Secret's `metadata.resourceVersion`. Once it is the current one, older
+                      credentials can be revoked.
                     type: string
                   secretName:
                     type: string
@@ -388,21 +384,22 @@ spec:
                 format: int64
                 type: integer
               desiredRunners:
-                description: The runners that the jobs, the limits and the scaling
-                  policies call for.
+                description: The runners that the jobs, the limits and the scaling policies call for.
                 format: int64
                 type: integer
               failedEphemeralRunners:
                 format: int64
                 type: integer
               formerScaleSets:
-                description: Scale sets on GitHub that this object held before an
-                  edit, to be removed once their runners are gone.
+                description: >-
+                  Scale sets on GitHub that this object held before an edit, to be removed once
+                  their runners are gone.
                 items:
                   properties:
                     claimedAt:
-                      description: When this object first held it. Of two that name
-                        one scale set, the earlier holds it.
+                      description: >-
+                        When this object first held it. Of two that name one scale set, the earlier
+                        holds it.
                       type: string
                     id:
                       description: GitHub's id, which has a meaning only under `url`.
@@ -417,8 +414,9 @@ spec:
                   type: object
                 type: array
               observedGeneration:
-                description: The generation that the conditions describe; -1 until
-                  the controller has seen the object.
+                description: >-
+                  The generation that the conditions describe; -1 until the controller has seen
+                  the object.
                 format: int64
                 type: integer
               pendingEphemeralRunners:
@@ -454,8 +452,9 @@ spec:
                 description: The scale set on GitHub that this object holds.
                 properties:
                   claimedAt:
-                    description: When this object first held it. Of two that name
-                      one scale set, the earlier holds it.
+                    description: >-
+                      When this object first held it. Of two that name one scale set, the earlier
+                      holds it.
                     type: string
                   id:
                     description: GitHub's id, which has a meaning only under `url`.
@@ -510,8 +509,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: The record of one scale set's listener, which runs inside the
-          controller.
+        description: The record of one scale set's listener, which runs inside the controller.
         properties:
           apiVersion:
             type: string
@@ -540,16 +538,15 @@ spec:
               ephemeralRunnerSetName:
                 type: string
               githubConfigSecret:
-                description: The Secret, in this namespace, that holds a token or
-                  a GitHub App's ids and key.
+                description: The Secret, in this namespace, that holds a token or a GitHub App's ids and key.
                 type: string
               githubConfigUrl:
-                description: The repository, organisation or enterprise whose jobs
-                  are run.
+                description: The repository, organisation or enterprise whose jobs are run.
                 type: string
               githubServerTLS:
-                description: Certificates to trust, besides the system's, when the
-                  controller connects to GitHub.
+                description: >-
+                  Certificates to trust, besides the system's, when the controller connects to
+                  GitHub.
                 properties:
                   certificateFrom:
                     properties:
@@ -623,8 +620,7 @@ spec:
                 format: int64
                 type: integer
               proxy:
-                description: The proxy through which the controller and the runners
-                  reach GitHub.
+                description: The proxy through which the controller and the runners reach GitHub.
                 properties:
                   http:
                     properties:
@@ -723,8 +719,7 @@ spec:
                             type: string
                         type: object
                       noProxy:
-                        description: Hosts, domains and CIDR ranges that are reached
-                          directly.
+                        description: Hosts, domains and CIDR ranges that are reached directly.
                         items:
                           type: string
                         type: array
@@ -736,8 +731,9 @@ spec:
           status:
             properties:
               decisions:
-                description: What each policy last decided, from which input, and
-                  why. `paddock explain` shows it.
+                description: >-
+                  What each policy last decided, from which input, and why. `paddock explain`
+                  shows it.
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
@@ -745,8 +741,9 @@ spec:
               message:
                 type: string
               session:
-                description: The message session that may be open. GitHub allows one,
-                  so a successor closes it first.
+                description: >-
+                  The message session that may be open. GitHub allows one, so a successor closes
+                  it first.
                 properties:
                   id:
                     type: string
@@ -841,16 +838,15 @@ spec:
                         type: object
                     type: object
                   githubConfigSecret:
-                    description: The Secret, in this namespace, that holds a token
-                      or a GitHub App's ids and key.
+                    description: The Secret, in this namespace, that holds a token or a GitHub App's ids and key.
                     type: string
                   githubConfigUrl:
-                    description: The repository, organisation or enterprise whose
-                      jobs are run.
+                    description: The repository, organisation or enterprise whose jobs are run.
                     type: string
                   githubServerTLS:
-                    description: Certificates to trust, besides the system's, when
-                      the controller connects to GitHub.
+                    description: >-
+                      Certificates to trust, besides the system's, when the controller connects to
+                      GitHub.
                     properties:
                       certificateFrom:
                         properties:
@@ -866,13 +862,11 @@ spec:
                         type: object
                     type: object
                   metadata:
-                    description: The pod template's metadata. Paddock keeps the template
-                      on the runner set alone.
+                    description: The pod template's metadata. Paddock keeps the template on the runner set alone.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   proxy:
-                    description: The proxy through which the controller and the runners
-                      reach GitHub.
+                    description: The proxy through which the controller and the runners reach GitHub.
                     properties:
                       http:
                         properties:
@@ -891,8 +885,7 @@ spec:
                             type: string
                         type: object
                       noProxy:
-                        description: Hosts, domains and CIDR ranges that are reached
-                          directly.
+                        description: Hosts, domains and CIDR ranges that are reached directly.
                         items:
                           type: string
                         type: array
@@ -904,13 +897,11 @@ spec:
                     format: int64
                     type: integer
                   spec:
-                    description: The pod template's spec. Paddock keeps the template
-                      on the runner set alone.
+                    description: The pod template's spec. Paddock keeps the template on the runner set alone.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   vaultConfig:
-                    description: A vault that holds the credentials in place of a
-                      Secret.
+                    description: A vault that holds the credentials in place of a Secret.
                     properties:
                       azureKeyVault:
                         properties:
@@ -928,8 +919,7 @@ spec:
                           http:
                             properties:
                               credentialSecretRef:
-                                description: A Secret with the keys `username` and
-                                  `password`.
+                                description: A Secret with the keys `username` and `password`.
                                 type: string
                               url:
                                 type: string
@@ -937,15 +927,13 @@ spec:
                           https:
                             properties:
                               credentialSecretRef:
-                                description: A Secret with the keys `username` and
-                                  `password`.
+                                description: A Secret with the keys `username` and `password`.
                                 type: string
                               url:
                                 type: string
                             type: object
                           noProxy:
-                            description: Hosts, domains and CIDR ranges that are reached
-                              directly.
+                            description: Hosts, domains and CIDR ranges that are reached directly.
                             items:
                               type: string
                             type: array
@@ -964,8 +952,9 @@ spec:
               revision:
                 properties:
                   applied:
-                    description: Digests of the inputs that this revision reflects.
-                      The rollout hook is asked about what differs.
+                    description: >-
+                      Digests of the inputs that this revision reflects. The rollout hook is asked
+                      about what differs.
                     properties:
                       annotations:
                         additionalProperties:
@@ -992,15 +981,15 @@ spec:
                       references:
                         additionalProperties:
                           type: string
-                        description: By `Kind/name` of each readable Secret and ConfigMap
-                          that the template refers to.
+                        description: >-
+                          By `Kind/name` of each readable Secret and ConfigMap that the template refers
+                          to.
                         type: object
                       template:
                         type: string
                     type: object
                   decided:
-                    description: What the labels and naming hooks decided. It stands
-                      for as long as they fail.
+                    description: What the labels and naming hooks decided. It stands for as long as they fail.
                     properties:
                       marks:
                         properties:
@@ -1076,13 +1065,11 @@ spec:
                         type: object
                     type: object
                   number:
-                    description: New runners come from the runner set with the highest
-                      number.
+                    description: New runners come from the runner set with the highest number.
                     format: int64
                     type: integer
                   replaceBatch:
-                    description: How many idle runners of earlier revisions are replaced
-                      at once. Unset, all.
+                    description: How many idle runners of earlier revisions are replaced at once. Unset, all.
                     format: int64
                     type: integer
                 type: object
@@ -1099,8 +1086,9 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: Running, Outdated, or Superseded while the runners of
-                  an earlier revision finish.
+                description: >-
+                  Running, Outdated, or Superseded while the runners of an earlier revision
+                  finish.
                 type: string
               runningEphemeralRunners:
                 format: int64
@@ -1184,16 +1172,15 @@ spec:
                     type: object
                 type: object
               githubConfigSecret:
-                description: The Secret, in this namespace, that holds a token or
-                  a GitHub App's ids and key.
+                description: The Secret, in this namespace, that holds a token or a GitHub App's ids and key.
                 type: string
               githubConfigUrl:
-                description: The repository, organisation or enterprise whose jobs
-                  are run.
+                description: The repository, organisation or enterprise whose jobs are run.
                 type: string
               githubServerTLS:
-                description: Certificates to trust, besides the system's, when the
-                  controller connects to GitHub.
+                description: >-
+                  Certificates to trust, besides the system's, when the controller connects to
+                  GitHub.
                 properties:
                   certificateFrom:
                     properties:
@@ -1209,13 +1196,11 @@ spec:
                     type: object
                 type: object
               metadata:
-                description: The pod template's metadata. Paddock keeps the template
-                  on the runner set alone.
+                description: The pod template's metadata. Paddock keeps the template on the runner set alone.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               proxy:
-                description: The proxy through which the controller and the runners
-                  reach GitHub.
+                description: The proxy through which the controller and the runners reach GitHub.
                 properties:
                   http:
                     properties:
@@ -1246,8 +1231,7 @@ spec:
                 format: int64
                 type: integer
               spec:
-                description: The pod template's spec. Paddock keeps the template on
-                  the runner set alone.
+                description: The pod template's spec. Paddock keeps the template on the runner set alone.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               vaultConfig:
@@ -1283,8 +1267,7 @@ spec:
                             type: string
                         type: object
                       noProxy:
-                        description: Hosts, domains and CIDR ranges that are reached
-                          directly.
+                        description: Hosts, domains and CIDR ranges that are reached directly.
                         items:
                           type: string
                         type: array
