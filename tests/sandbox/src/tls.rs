@@ -33,7 +33,8 @@ impl PrivateCa {
     }
 
     pub(crate) fn issue_for_loopback(&self) -> Result<(rcgen::Certificate, KeyPair)> {
-        let mut params = CertificateParams::new(["127.0.0.1".to_owned(), "localhost".to_owned()])?;
+        // The last is where a real pod looks for the API server.
+        let mut params = CertificateParams::new(["127.0.0.1", "localhost", "10.96.0.1"].map(String::from))?;
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let key = KeyPair::generate()?;
         Ok((params.signed_by(&key, &self.issuer)?, key))

@@ -27,8 +27,12 @@ pub struct WebServer {
 impl WebServer {
     /// With a `ca`, serves HTTPS under a certificate from it.
     pub async fn start(routes: Router, ca: Option<&PrivateCa>) -> Result<Self> {
+        Self::start_on(Ipv4Addr::LOCALHOST, routes, ca).await
+    }
+
+    pub(crate) async fn start_on(host: Ipv4Addr, routes: Router, ca: Option<&PrivateCa>) -> Result<Self> {
         let socket = TcpSocket::new_v4()?;
-        socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+        socket.bind((host, 0).into())?;
         let address = socket.local_addr()?;
         let plain = socket.listen(BACKLOG)?.tap_io(|stream| {
             // Only latency depends on it.

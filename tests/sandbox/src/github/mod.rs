@@ -25,6 +25,7 @@ mod sign_in;
 mod state;
 mod workload;
 
+use std::net::Ipv4Addr;
 use std::sync::{Arc, MutexGuard};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -54,18 +55,23 @@ pub struct GitHub {
 impl GitHub {
     /// Serves plain HTTP on a free loopback port.
     pub async fn start() -> Result<Self> {
-        Self::serve(None).await
+        Self::start_on(Ipv4Addr::LOCALHOST).await
+    }
+
+    /// Serves plain HTTP on another address, for real pods, which have a loopback of their own.
+    pub async fn start_on(host: Ipv4Addr) -> Result<Self> {
+        Self::serve(host, None).await
     }
 
     /// Serves HTTPS with a certificate from `ca`.
     pub async fn start_tls(ca: &PrivateCa) -> Result<Self> {
-        Self::serve(Some(ca)).await
+        Self::serve(Ipv4Addr::LOCALHOST, Some(ca)).await
     }
 
-    async fn serve(ca: Option<&PrivateCa>) -> Result<Self> {
+    async fn serve(host: Ipv4Addr, ca: Option<&PrivateCa>) -> Result<Self> {
         let service = Arc::new(Service::default());
-        let clients = WebServer::start(service.client_routes(), ca).await?;
-        let runners = WebServer::start(service.runner_routes(), None).await?;
+        let clients = WebServer::start_on(host, service.client_routes(), ca).await?;
+        let runners = WebServer::start_on(host, service.runner_routes(), None).await?;
         service.lock().base_url = clients.url().to_owned();
         service.lock().runner_url = format!("{}{RUNNER_PATH}", runners.url());
         Ok(Self { service, clients, _runners: runners })
