@@ -15,11 +15,11 @@ WORKSPACE := --workspace --locked
 SANDBOX := $(or $(CARGO_TARGET_DIR),target)/debug/paddock-sandbox
 KEEPING := $(filter-out 0 no false,$(KEEP))
 
-.PHONY: help demo test lint policies cluster binaries
+.PHONY: help demo test test-node test-install dist crds soak lint policies cluster binaries
 .NOTPARALLEL:
 
 help: ## List these commands
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: binaries ## Run jobs on a local control plane (KEEP=1 stays up, JOBS=N sizes the burst)
 	@scripts/with-tools $(CONTROL_PLANE) $(if $(KEEPING),kubectl) -- \
@@ -29,10 +29,30 @@ test: lint binaries ## Lint, then run every test (ONLY=WORD picks tests by name)
 	scripts/with-tools $(TEST_TOOLS) -- \
 		cargo test $(WORKSPACE) --features "$(FEATURES)" --no-fail-fast -- $(ONLY)
 
-lint: ## Check formatting, clippy and shell scripts
+soak: binaries ## Run 10,000 jobs under faults (JOBS=N SETS=N MINUTES=N SEED=N)
+	@scripts/with-tools $(CONTROL_PLANE) -- $(SANDBOX) soak $(if $(JOBS),--jobs $(JOBS)) \
+		$(if $(SETS),--scale-sets $(SETS)) $(if $(MINUTES),--minutes $(MINUTES)) $(if $(SEED),--seed $(SEED))
+
+test-node: binaries ## Install the charts and the image on a real kubelet (needs root)
+	scripts/with-tools $(CONTROL_PLANE) kube-scheduler kubelet kubectl helm4 -- scripts/test-node
+
+test-install: binaries ## Install a release build outside the checkout, and run jobs with it
+	scripts/with-tools $(CONTROL_PLANE) -- scripts/test-install $(SANDBOX) demo
+
+lint: ## Check formatting, clippy, shell scripts, workflows and charts
 	cargo fmt --all --check
-	scripts/with-tools shellcheck -- shellcheck scripts/* .ci/run
+	scripts/with-tools shellcheck -- shellcheck scripts/* .ci/run tests/node/runner.sh
+	scripts/with-tools shellcheck actionlint -- actionlint .github/workflows/*.yaml
+	scripts/with-tools helm4 -- helm4 lint --strict --quiet charts/paddock
+	scripts/with-tools helm4 -- helm4 lint --strict --quiet charts/paddock-scale-set \
+		--set githubConfigUrl=https://github.com/example,githubConfigSecret=example
 	cargo clippy $(WORKSPACE) --all-targets --all-features -- -D warnings
+
+dist: ## Write the binary's archive and the packaged charts to dist/
+	scripts/dist
+
+crds: binaries ## Rewrite the chart's copy of the CRDs
+	$(or $(CARGO_TARGET_DIR),target)/debug/paddock crds >charts/paddock/files/crds.yaml
 
 policies: ## Rebuild the built-in policies' components
 	scripts/with-tools wasm -- sh -c \
