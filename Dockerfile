@@ -1,4 +1,4 @@
-FROM docker.io/library/rust:1.95-slim-bookworm AS build
+FROM docker.io/library/rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
 # The built-in policies are committed in compiled form, so this needs no wasm target.
