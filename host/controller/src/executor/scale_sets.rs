@@ -97,6 +97,15 @@ impl Executor {
         self.shared.claims.leave(&subject, &self.slot.key.uid)
     }
 
+    /// A successor that has made no claim in this process: just after a restart, in another shard, or in a cleanup.
+    fn stored_holder(&self, registration: &Registration) -> Option<String> {
+        let holder = self.shared.store.scale_sets().into_iter().find(|other| {
+            let holds = other.status.scale_set.as_ref().is_some_and(|held| held.is(&registration.url, registration.id));
+            holds && other.metadata.uid != self.slot.key.uid && !other.metadata.is_terminating()
+        });
+        holder.map(|holder| format!("{}/{}", holder.metadata.namespace, holder.metadata.name))
+    }
+
     pub(super) async fn remove_scale_set(&self, registration: &Registration) -> Result<Outcome, Failure> {
         let Registration { id, name, url, .. } = registration;
         let left = |user: &str| {
@@ -105,7 +114,7 @@ impl Executor {
                 format!("The scale set {name:?} stays on {url}, as {user} uses it."),
             ))
         };
-        if let Some(user) = self.leave_scale_set(registration) {
+        if let Some(user) = self.leave_scale_set(registration).or_else(|| self.stored_holder(registration)) {
             return Ok(left(&format!("AutoscalingRunnerSet {user}")));
         }
         // GitHub has no call that lists sessions, but it refuses a second one.

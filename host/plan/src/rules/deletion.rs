@@ -92,7 +92,7 @@ fn describe(planner: &Planner<'_>, step: &Step, deadline: Option<jiff::Timestamp
     let mut waiting_for = match (step, busy.as_slice()) {
         (Step::DrainRunners, [only]) => format!("1 running job to end, on {only}"),
         (Step::DrainRunners, [first, ..]) => format!("{} running jobs to end, on {first} and others", busy.len()),
-        (step, _) => format!("the controller to {step}"),
+        (step, _) => format!("Paddock to {step}"),
     };
     if let Some(deadline) = deadline.filter(|_| !busy.is_empty()) {
         waiting_for += &format!(", until {deadline:.0} at the latest");
