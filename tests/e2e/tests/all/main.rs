@@ -2,12 +2,21 @@
 
 #[cfg(feature = "arc")]
 mod arc_chart;
+mod argocd;
 mod bad_input;
 mod charts;
+mod credentials;
 mod deletion;
+mod faults;
+mod guides;
 mod idle;
+mod leadership;
+mod names;
 mod pod_contract;
 mod policies;
 mod registration;
+mod releases;
 mod rights;
+mod rollouts;
 mod scaling;
+mod uninstall;
