@@ -135,8 +135,15 @@ fn allowance(planner: &mut Planner<'_>) -> usize {
     {
         return 0;
     }
+    // A clean exit with no word of a job takes seconds to judge. Replacing such runners at once would
+    // use up registrations as fast as pods start.
+    let notes = memory.runners.notes.values();
+    let unexplained = notes.filter(|notes| notes.job.is_none() && notes.completion_due().is_some()).count() as u32;
+    if unexplained >= planner.desired.max(1) {
+        return 0;
+    }
     let probes = if brake.is_probing() {
-        survey.count(|member| member.notes.round == brake.round() && member.holds_slot())
+        unexplained + survey.count(|member| member.notes.round == brake.round() && member.holds_slot())
     } else if brake.launch.is_some() {
         survey.count(|member| member.state == State::Launching)
     } else {
