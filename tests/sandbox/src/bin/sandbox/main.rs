@@ -1,6 +1,7 @@
-//! The commands behind `make demo` and `make cluster`.
+//! The commands behind `make demo`, `make soak` and `make cluster`.
 
 mod demo;
+mod soak;
 mod view;
 
 use std::io::Write;
@@ -20,6 +21,8 @@ const INTERRUPTED: u8 = 130;
 enum Command {
     /// Show the real controller serving a burst of simulated jobs
     Demo(demo::Options),
+    /// Run many jobs under faults, and count what is lost or leaked
+    Soak(soak::Options),
     /// Keep a control plane running for the end-to-end tests to share
     Cluster {
         /// Install these CRDs instead of what `paddock crds` prints
@@ -44,6 +47,7 @@ async fn main() -> Result<ExitCode> {
 async fn run(command: Command) -> Result<()> {
     match command {
         Command::Demo(options) => demo::run(&options).await,
+        Command::Soak(options) => soak::run(&options).await,
         Command::Cluster { crds } => cluster(crds).await,
     }
 }
