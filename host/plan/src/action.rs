@@ -154,6 +154,11 @@ impl ActionKey {
 }
 
 impl Verb {
+    /// Whether it is one of the calls to GitHub that cleanup gives up on after its timeout.
+    pub(crate) fn is_cleanup_call(self) -> bool {
+        matches!(self, Self::Deregister | Self::RemoveScaleSet | Self::CloseSession)
+    }
+
     /// How many actions of this verb one scale set may have in flight. Each verb has its own window, so
     /// that creation never waits behind removal or bookkeeping.
     pub(crate) fn window(self) -> usize {

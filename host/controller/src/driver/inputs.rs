@@ -116,6 +116,16 @@ impl InputTracker {
         self.clients.get(&url.identity()).cloned()
     }
 
+    /// Drops a former URL's client that GitHub has refused, if the credentials in force may be tried there.
+    pub(crate) fn refused_at(&mut self, url: &str) {
+        if let (Ok(url), Some(current), Some(_)) = (url.parse::<ConfigUrl>(), &self.url, &self.resolved)
+            && url.identity() != current.identity()
+            && url.url().origin() == current.url().origin()
+        {
+            self.clients.remove(&url.identity());
+        }
+    }
+
     pub(crate) fn proxy_variables(&self) -> Arc<ProxyVariables> {
         self.resolved.as_ref().map(|resolved| Arc::clone(&resolved.proxy_variables)).unwrap_or_default()
     }

@@ -222,6 +222,7 @@ impl Driver {
         };
         if matches!(&outcome, Outcome::Failed(failure) if failure.class == FailureClass::CredentialsRefused) {
             self.inputs.reread();
+            action.github_url().inspect(|url| self.inputs.refused_at(url));
         }
         self.memory.finish(&action, outcome, self.now());
     }

@@ -116,6 +116,21 @@ impl Store {
         }
     }
 
+    /// The children of one kind, however they came here.
+    fn children(&self, kind: Kind, namespace: Option<&str>) -> Vec<Filing> {
+        let mut filings = Vec::new();
+        for slot in self.slots().iter().filter(|slot| namespace.is_none_or(|name| name == slot.key.namespace)) {
+            filings.extend(slot.inventory(kind).into_iter().map(|(name, uid)| Filing {
+                kind,
+                namespace: slot.key.namespace.clone(),
+                name,
+                uid,
+                owner: Some(slot.key.uid.clone()),
+            }));
+        }
+        filings
+    }
+
     fn put_in_place(&self, filing: &Filing, metadata: Option<ObjectMeta>) {
         let mut state = self.state();
         let before = state.places.remove(&filing.namespace).unwrap_or_default();

@@ -90,6 +90,21 @@ impl Slot {
         view.scale_set.is_none() && view.children.is_empty() && view.children.pods.is_empty()
     }
 
+    /// The name and UID of each child of this kind.
+    pub(crate) fn inventory(&self, kind: Kind) -> Vec<(String, String)> {
+        fn of<'a, T: Stored + 'a>(objects: impl Iterator<Item = &'a Arc<T>>) -> Vec<(String, String)> {
+            objects.map(|object| (object.metadata().name.clone(), object.metadata().uid.clone())).collect()
+        }
+        let (_, children) = self.snapshot();
+        match kind {
+            Kind::Listener => of(children.listeners.values()),
+            Kind::RunnerSet => of(children.runner_sets.values()),
+            Kind::Runner => of(children.runners.values()),
+            Kind::Pod => of(children.pods.values()),
+            _ => Vec::new(),
+        }
+    }
+
     /// Keeps the object, unless a later version or its deletion is known. Other kinds are ignored.
     pub(crate) fn put(&self, kind: Kind, object: &Value, source: Source) {
         match kind {

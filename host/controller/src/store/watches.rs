@@ -56,7 +56,12 @@ async fn watch(context: Context, store: Arc<Store>, query: Query, mut unsynced: 
     let mut last_error = None;
     while let Some(event) = events.next().await {
         match event {
-            Ok(Watched::Listing) => unlisted = filed.keys().cloned().collect(),
+            Ok(Watched::Listing) => {
+                // What came in a reply may have gone again while the watch was down, and so never been filed.
+                let known = store.children(query.kind, query.namespace.as_deref());
+                filed.extend(known.into_iter().map(|child| ((child.namespace.clone(), child.name.clone()), child)));
+                unlisted = filed.keys().cloned().collect();
+            }
             Ok(Watched::Listed) => {
                 // These were deleted while the watch was down.
                 filed.extract_if(.., |key, _| unlisted.contains(key)).for_each(|(_, filing)| store.remove(&filing));

@@ -1,7 +1,8 @@
 //! What can happen to a call between the controller and the world.
 
-use std::{future::pending, time::Duration};
+use std::{collections::BTreeMap, future::pending, time::Duration};
 
+use paddock_api::Kind;
 use paddock_controller::{cluster::ApiError, github::GitHubError};
 use paddock_github::ErrorKind;
 use tokio::time::sleep;
@@ -29,6 +30,16 @@ pub(crate) struct Weather {
     pub(crate) hanging_runners: u8,
     /// Crash once the write with this number has been carried out.
     pub(crate) crash_after_write: Option<u64>,
+    /// What becomes of each call of this name.
+    pub(crate) rigged: BTreeMap<&'static str, Rig>,
+    /// This kind cannot be watched.
+    pub(crate) blackout: Option<Kind>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Rig {
+    Refused,
+    ReplyLost,
 }
 
 impl Weather {
@@ -49,7 +60,7 @@ impl Weather {
             broken_watches: up_to(15),
             failing_pods: up_to(30),
             hanging_runners: up_to(50),
-            crash_after_write: None,
+            ..Self::default()
         }
     }
 }
@@ -149,7 +160,7 @@ impl Link {
         serve: impl FnOnce(&mut World) -> Result<T, E> + Send + 'static,
     ) -> Result<T, E> {
         self.suffer_sabotage(&call.namespace, &call.name).await;
-        let (fate, there, back) = self.sim.world().fate::<E>(call.writes);
+        let (fate, there, back) = self.sim.world().fate::<E>(&call);
         self.wait(there).await;
         let result = {
             let mut world = self.sim.world();
@@ -185,18 +196,20 @@ impl Link {
 
 impl World {
     /// What becomes of a call, and how long its request and its reply travel.
-    fn fate<E: Wire>(&mut self, writes: bool) -> (Fate<E>, Duration, Duration) {
+    fn fate<E: Wire>(&mut self, call: &Call) -> (Fate<E>, Duration, Duration) {
         let [there, back] = [(); 2].map(|()| {
             let longest = if self.chance(self.weather.slow_calls) { 2_000 } else { 20 };
             self.millis(1..longest)
         });
-        if let Some(error) = E::refusal(self) {
+        if let Some(rig) = self.weather.rigged.get(call.name.as_str()) {
+            (if matches!(rig, Rig::ReplyLost) { Fate::ReplyLost } else { Fate::Refused(E::no_answer()) }, there, back)
+        } else if let Some(error) = E::refusal(self) {
             (Fate::Refused(error), there, back)
         } else if self.chance(self.weather.hangs) {
             (if self.rng.bool() { Fate::ReplyLost } else { Fate::Refused(E::no_answer()) }, there, REQUEST_TIMEOUT)
         } else if self.chance(self.weather.lost_replies) {
             (Fate::ReplyLost, there, back)
-        } else if writes && E::LANDS_LATE && self.chance(self.weather.late_writes) {
+        } else if call.writes && E::LANDS_LATE && self.chance(self.weather.late_writes) {
             (Fate::Late, there, back)
         } else {
             (Fate::Served, there, back)

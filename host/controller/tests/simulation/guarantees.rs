@@ -23,8 +23,6 @@ pub(crate) struct Ledger {
     pub(crate) violations: Vec<String>,
     /// Attempts count too.
     pub(crate) writes: u64,
-    /// The namespace and reason of each Event.
-    pub(crate) events: BTreeSet<(String, String)>,
     recorded_jobs: BTreeSet<String>,
     recorded_scale_sets: BTreeSet<i64>,
     /// Scale sets on which the controller met a session that it could not tell from another controller's.
@@ -65,7 +63,6 @@ impl World {
     pub(crate) fn audit_creation(&mut self, key: &Key, object: &Value) {
         self.audit_content(key, object);
         if key.kind == Kind::Event {
-            self.ledger.events.insert((key.namespace.clone(), key.name.clone()));
             return;
         }
         let metadata = &object["metadata"];
@@ -149,6 +146,10 @@ impl World {
     }
 
     fn check_uninstalled(&self, tenant: &Tenant, differs: &mut impl FnMut(String)) {
+        // Only GitHub can tell such a runner from a busy one, and guarantee 1 comes first.
+        if tenant.cut_off && self.objects.of(Kind::Pod, tenant.namespace).any(|(key, _)| self.node.hung.contains(key)) {
+            return;
+        }
         for (key, object) in self.objects.stored.iter().filter(|(key, _)| key.namespace == tenant.namespace) {
             if key.kind != Kind::ServiceAccount && !is_bystander(object) {
                 differs(format!("guarantee 6: {} {} is left", key.kind, key.name));

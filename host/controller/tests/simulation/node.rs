@@ -15,6 +15,8 @@ pub(crate) struct Node {
     /// By the pod's UID.
     pods: BTreeMap<String, Bound>,
     spent_configs: BTreeSet<i64>,
+    /// Pods whose runner lives on after its job.
+    pub(crate) hung: BTreeSet<Key>,
 }
 
 struct Bound {
@@ -61,10 +63,11 @@ impl World {
         let source = &variable["valueFrom"]["secretKeyRef"];
         let Ok(secret) = self.get(&Key::new(Kind::Secret, &key.namespace, text(&source["name"]))) else { return };
         let runner: i64 = text(&secret["stringData"][text(&source["key"])]).parse().unwrap();
-        if !self.node.spent_configs.insert(runner) || pod["spec"]["restartPolicy"] != "Never" {
+        let spent = !self.node.spent_configs.insert(runner);
+        if spent || pod["spec"]["restartPolicy"] != "Never" {
             self.violate(format!("guarantee 3: the JIT config of {} can start a second runner", key.name));
         }
-        let fails = self.chance(self.weather.failing_pods);
+        let fails = spent || self.chance(self.weather.failing_pods);
         self.note(format_args!("{} runner {runner} starts in {}; fails: {fails}", key.namespace, key.name));
         match self.github.runners.get_mut(&runner).filter(|_| !fails) {
             Some(registration) => {
@@ -81,6 +84,7 @@ impl World {
         bound.runner = None;
         let (key, delay) = (bound.key.clone(), self.millis(0..1_500));
         if self.chance(self.weather.hanging_runners) {
+            self.node.hung.insert(key.clone());
             return self.note(format_args!("{} hangs after its job", key.name));
         }
         self.after(delay, move |world| world.edit(&key, &status("Succeeded", json!({"terminated": {"exitCode": 0}}))));

@@ -6,6 +6,7 @@ use futures::{
     StreamExt,
     stream::{self, BoxStream},
 };
+use paddock_api::Kind;
 use paddock_controller::cluster::{ApiError, Query, Watched};
 use serde_json::Value;
 use tokio::{sync::mpsc, time::Instant};
@@ -58,6 +59,11 @@ impl World {
         self.objects.watchers = watchers;
     }
 
+    pub(crate) fn black_out(&mut self, kind: Kind) {
+        self.weather.blackout = Some(kind);
+        self.objects.watchers.retain(|watcher| watcher.query.kind != kind);
+    }
+
     fn arrival(&mut self, key: &Key) -> Instant {
         if !self.chance(self.weather.lagging_events) {
             return Instant::now() + self.millis(0..30);
@@ -90,6 +96,9 @@ pub(crate) fn watch(link: Link, query: Query) -> BoxStream<'static, Result<Watch
         let mut events = match stage {
             Stage::Down(pause) => {
                 link.wait(pause).await;
+                while link.sim.world().weather.blackout == Some(query.kind) {
+                    link.wait(Duration::from_secs(1)).await;
+                }
                 let namespace = query.namespace.as_deref().unwrap_or_default();
                 link.suffer_sabotage(namespace, &format!("watch {}", query.kind)).await;
                 return Some((Ok(Watched::Listing), (link, query, Stage::Listing)));

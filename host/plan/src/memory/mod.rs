@@ -134,6 +134,11 @@ impl Memory {
     pub fn begin(&mut self, plan: &Plan, now: Timestamp) {
         self.attempts.keep(&plan.deferred, plan.actions.iter().map(|planned| planned.action.key()));
         self.surplus_since = plan.surplus.then(|| self.surplus_since.unwrap_or(now));
+        let mut wanted = plan.actions.iter().map(|planned| planned.action.key()).chain(plan.deferred.iter().cloned());
+        if !self.deleting && !wanted.any(|key| key.verb.is_cleanup_call()) {
+            // What failed is no longer needed, and must not shorten the time that later cleanup gets.
+            self.unreachable_since = None;
+        }
         self.listening.reconnect_for(plan.reconnect.as_deref());
         for runner in &plan.jobs_marked {
             self.runners.update(runner, |notes| notes.job_marked = true);
@@ -160,7 +165,7 @@ impl Memory {
         if let Some(failure) = failure.as_ref().filter(|_| !matches!(action, Action::Register { .. })) {
             self.standing.consider(failure, now);
         }
-        if matches!(action, Action::Deregister(_) | Action::RemoveScaleSet(_) | Action::CloseSession(_)) {
+        if action.key().verb.is_cleanup_call() {
             let failed = matches!(outcome, Outcome::Failed(_));
             self.unreachable_since = failed.then(|| self.unreachable_since.unwrap_or(now));
             self.last_cleanup_call = now;

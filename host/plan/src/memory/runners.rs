@@ -11,7 +11,7 @@ use paddock_api::{
     tuning::Tuning,
 };
 
-use crate::{Action, ActionKey, JobRunner, Launch, Memory, Observed, Outcome, Verb};
+use crate::{Action, ActionKey, FailureClass, JobRunner, Launch, Memory, Observed, Outcome, Verb};
 
 const FAILURES_KEPT: usize = 5;
 /// A runner that stays up this long shows that the template works.
@@ -20,6 +20,8 @@ pub(crate) const PROOF: SignedDuration = SignedDuration::from_secs(10);
 const COMPLETION_LAG: SignedDuration = SignedDuration::from_secs(60);
 /// The same if it was not: the runner may have had no job, and then its replacement should not wait long.
 const START_LAG: SignedDuration = SignedDuration::from_secs(5);
+/// How long a pod whose creation got no answer is reckoned with, unless GitHub removes its runner first.
+const POD_DOUBT: SignedDuration = SignedDuration::from_mins(2);
 
 #[derive(Debug, Default)]
 pub(crate) struct Runners {
@@ -39,6 +41,8 @@ pub(crate) struct Notes {
     pub(crate) starting: bool,
     /// This process holds its JIT config unused, as every pod so far was refused.
     pub(crate) parked: bool,
+    /// No one knows whether its pod was created. Until then, one may yet show up in the cache.
+    pub(crate) pod_in_doubt_until: Option<Timestamp>,
     pub(crate) job: Option<Job>,
     pub(crate) job_marked: bool,
     pub(crate) job_ended_at: Option<Timestamp>,
@@ -142,7 +146,10 @@ impl Memory {
             if !self.runners.notes.contains_key(name) {
                 let owner = runner.metadata.owner_references.iter().find(|owner| owner.kind == Kind::RunnerSet.name());
                 let runner_set_uid = owner.map(|owner| owner.uid.clone()).unwrap_or_default();
-                let notes = Notes { first_seen: now, runner_set_uid, round: self.brake.round(), ..Notes::default() };
+                let mut notes =
+                    Notes { first_seen: now, runner_set_uid, round: self.brake.round(), ..Notes::default() };
+                // A predecessor may have died with the request for its pod under way.
+                notes.pod_in_doubt_until = (!runner.status.ready).then(|| now + POD_DOUBT);
                 self.runners.notes.insert(name.clone(), notes);
             }
         }
@@ -151,6 +158,7 @@ impl Memory {
         let mut verdicts = Vec::new();
         for (name, notes) in &mut self.runners.notes {
             let pod = children.pods.get(name).map(AsRef::as_ref);
+            notes.pod_in_doubt_until.take_if(|until| pod.is_some() || notes.deregistered || *until <= now);
             if let Some(runner) = children.runners.get(name) {
                 learn(notes, runner, pod);
             }
@@ -186,9 +194,9 @@ impl Memory {
                     }
                     _ => self.brake.launch = None,
                 }
-                self.runners.update(&launch.runner.name, |notes| started(notes, &outcome));
+                self.runners.update(&launch.runner.name, |notes| started(notes, &outcome, now));
             }
-            Action::StartPod { runner, .. } => self.runners.update(runner, |notes| started(notes, &outcome)),
+            Action::StartPod { runner, .. } => self.runners.update(runner, |notes| started(notes, &outcome, now)),
             Action::Deregister(runner) => self.runners.update(&runner.name, |notes| match outcome {
                 Outcome::Done => notes.deregistered = true,
                 refusal => {
@@ -213,8 +221,10 @@ impl Memory {
     }
 }
 
-fn started(notes: &mut Notes, outcome: &Outcome) {
+fn started(notes: &mut Notes, outcome: &Outcome, now: Timestamp) {
     notes.starting = false;
+    let unanswered = matches!(outcome, Outcome::Failed(failure) if failure.class == FailureClass::ApiUnavailable);
+    notes.pod_in_doubt_until = unanswered.then(|| now + POD_DOUBT);
     notes.parked = matches!(outcome, Outcome::PodRefused { .. });
     notes.seen_alive |= matches!(outcome, Outcome::Launched { .. } | Outcome::Done);
     if let Outcome::Launched { runner_id } | Outcome::PodRefused { runner_id: Some(runner_id), .. } = outcome {

@@ -52,6 +52,9 @@ pub(super) fn reap(planner: &mut Planner<'_>, drain: Option<Drain>) {
         match member.state {
             State::Launching => {}
             State::Dead => {
+                if let Some(until) = member.notes.pod_in_doubt_until {
+                    planner.is_due(until);
+                }
                 delete_pod(planner, member, "its runner has ended");
                 if is_released(planner, member, patience, "its runner has ended") {
                     remove(planner, member);
@@ -64,6 +67,8 @@ pub(super) fn reap(planner: &mut Planner<'_>, drain: Option<Drain>) {
                 let message = format!("The drain deadline has passed, so the job on {} is ended.", member.name);
                 announce(planned.filter(|_| member.state == State::Busy), Notice::warning("DrainDeadline", message));
             }
+            // No listener will hear of its job's end, after which its process may hang.
+            State::Busy if foreign || survey.observed.is_deleting() => verify_now_and_then(planner, member),
             State::Busy => {}
             State::Spent => {
                 let lingering = member.notes.job_ended_at.is_none_or(|ended| planner.is_due(ended + tuning.exit_grace));
@@ -86,6 +91,16 @@ pub(super) fn reap(planner: &mut Planner<'_>, drain: Option<Drain>) {
                 }
             }
         }
+    }
+}
+
+fn verify_now_and_then(planner: &mut Planner<'_>, member: &Member<'_>) {
+    let observed = planner.survey.observed;
+    let last = member.notes.verified_at.unwrap_or(member.notes.first_seen);
+    if planner.is_due(last + observed.declaration.tuning.registration_check)
+        && let Some(runner) = member.reference().filter(|_| observed.inputs.settled)
+    {
+        planner.want("its job may have ended unheard", Action::Verify(runner));
     }
 }
 

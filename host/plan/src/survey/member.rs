@@ -100,7 +100,7 @@ impl<'a> Member<'a> {
 
     /// Whether it counts toward the maximum.
     pub(crate) fn holds_slot(&self) -> bool {
-        self.state != State::Dead
+        self.state != State::Dead || self.notes.pod_in_doubt_until.is_some()
     }
 
     /// Whether it has a job of this scale set, or can be counted on to take one.
