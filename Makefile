@@ -9,6 +9,9 @@ override PADDOCK_ARC_DIR := $(abspath $(PADDOCK_ARC_DIR))
 export PADDOCK_ARC_DIR
 endif
 
+# End-to-end tests mostly wait, so more of them than cores can run at once.
+export RUST_TEST_THREADS ?= 5
+
 # Every build selects the whole workspace. A smaller selection would give the dependencies other
 # features, and so compile them again.
 WORKSPACE := --workspace --locked

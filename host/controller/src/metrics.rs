@@ -1,5 +1,7 @@
 //! The controller's Prometheus metrics. Their names and labels are public.
 
+use jiff::Timestamp;
+use paddock_api::meta::ObjectMeta;
 use paddock_policy::{Record, Snapshot};
 use prometheus_client::{
     encoding::text,
@@ -18,6 +20,7 @@ pub struct Metrics {
     policy_refusals: Family<Labels<1>, Counter>,
     policies_refused: Gauge,
     driver_restarts: Counter,
+    last_good_poll: Family<Labels<2>, Gauge>,
 }
 
 impl Metrics {
@@ -30,6 +33,11 @@ impl Metrics {
         registry.register("policy_refusals", "Policy configs that were refused", metrics.policy_refusals.clone());
         registry.register("policies_refused", "1 while the policy files are refused", metrics.policies_refused.clone());
         registry.register("task_restarts", "Restarts of a scale set's task", metrics.driver_restarts.clone());
+        registry.register(
+            "last_good_poll_timestamp_seconds",
+            "When GitHub last answered a scale set's poll",
+            metrics.last_good_poll.clone(),
+        );
         metrics
     }
 
@@ -55,6 +63,16 @@ impl Metrics {
         self.policies_refused.set(snapshot.refusal.is_some().into());
         if let Some(refusal) = &snapshot.refusal {
             self.policy_refusals.get_or_create(&[("kind", refusal.kind.to_string())]).inc();
+        }
+    }
+
+    /// `None` ends the series of a scale set that this process no longer serves.
+    pub(crate) fn polled(&self, scale_set: &ObjectMeta, time: Option<Timestamp>) {
+        let labels = [("namespace", scale_set.namespace.clone()), ("name", scale_set.name.clone())];
+        if let Some(time) = time {
+            self.last_good_poll.get_or_create(&labels).set(time.as_second());
+        } else {
+            self.last_good_poll.remove(&labels);
         }
     }
 

@@ -44,8 +44,10 @@ pub struct Failure {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailureClass {
-    /// The object has changed since it was observed.
+    /// What the plan rested on no longer holds, or not yet.
     Stale,
+    /// Someone else wrote to the object first.
+    Conflict,
     /// The API server may or may not have carried out the request.
     ApiUnavailable,
     ApiForbidden,
@@ -70,7 +72,7 @@ impl Failure {
     pub(crate) fn problem(&self, failures: u32) -> Option<Problem> {
         use FailureClass as C;
         let (severity, reason, tolerated) = match self.class {
-            C::Stale | C::NoCredentials => return None,
+            C::Stale | C::Conflict | C::NoCredentials => return None,
             C::ApiUnavailable => (Severity::Waiting, "KubernetesUnavailable", 2),
             C::ApiForbidden => (Severity::Waiting, "Forbidden", 0),
             C::ApiInvalid => (Severity::Stalled, "InvalidSpec", 0),

@@ -3,8 +3,11 @@
 use anyhow::{Context, Result, ensure};
 use paddock_sandbox::github::{Credential, GitHub, JobState, Token, Workload};
 use paddock_sandbox::{
-    Account, Cluster, ControlPlane, Controller, Kube, ManagerRole, Manifest, Node, PrivateCa, Tenant, paddock_crds,
+    Account, Cluster, ControlPlane, Controller, Kube, ManagerRole, Manifest, Node, Port, PrivateCa, Tenant,
+    paddock_crds,
 };
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 use tokio::sync::{Mutex, MutexGuard};
 
 use crate::shared;
@@ -114,6 +117,15 @@ impl Scenario {
     /// Jobs for one of [`OWNER`]'s scale sets, which run until they are released.
     pub fn workload(&self, runs_on: &str) -> Workload {
         Workload::new(OWNER, runs_on)
+    }
+
+    /// What the controller serves at `--metrics-addr`.
+    pub async fn metrics(&self, port: &Port) -> Result<String> {
+        let mut stream = TcpStream::connect(port.to_string()).await?;
+        stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").await?;
+        let mut reply = String::new();
+        stream.read_to_string(&mut reply).await?;
+        Ok(reply)
     }
 
     /// Checks what must hold in every test: the controller neither crashed nor panicked, logged

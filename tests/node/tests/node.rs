@@ -20,17 +20,15 @@ const HOME: &str = "paddock-system";
 const RUNNERS: &str = "runners";
 const SCALE_SET: &str = "ci";
 
-/// On the scale set. The first policy keeps it from runners, so it is on them only if the site's adds it.
-const SITE_LABEL: &str = "example.com/app";
-/// Two versions of the site's policy: one leaves labels alone, and one copies them all.
+/// Two versions of the site's policy. The first leaves labels alone. The second cuts the digest off
+/// the label `chart`, for a scale set that Flux manages.
 const PASSIVE_MODULE: &str = "examples/listener-names/policy.wasm";
-const COPYING_MODULE: &str = "host/policy/builtin/default.wasm";
+const CUTTING_MODULE: &str = "host/policy/builtin/flux.wasm";
+const WHOLE_LABEL: &str = "shop-1.0_0123456789ab";
+const CUT_LABEL: &str = "shop-1.0";
 
-fn policies(site_mode: &str) -> Value {
-    json!([
-        {"builtin": "default", "settings": {"denyLabels": [SITE_LABEL]}},
-        {"configMap": {"name": "site-policy"}, "mode": site_mode},
-    ])
+fn policies(mode: &str) -> Value {
+    json!([{"configMap": {"name": "site-policy"}, "mode": mode}])
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -74,7 +72,8 @@ impl<'a> Site<'a> {
         self.publish(PASSIVE_MODULE).await?;
 
         let runner = json!({"name": "runner", "image": RUNNER_IMAGE, "command": ["/home/runner/run.sh"]});
-        let values = json!({"labels": {SITE_LABEL: "shop"}, "template": {"spec": {"containers": [runner]}}});
+        let labels = json!({"chart": WHOLE_LABEL, "helm.toolkit.fluxcd.io/name": SCALE_SET});
+        let values = json!({"labels": labels, "template": {"spec": {"containers": [runner]}}});
         self.run_with_values("helm install ci ", values).await
     }
 
@@ -96,14 +95,14 @@ impl<'a> Site<'a> {
 
     async fn follows_its_policies_without_a_restart(&self) -> Result<()> {
         let controller = self.controller_container().await?;
-        ensure!(!self.next_runner_is_labelled().await?, "the label should not reach runners at first");
+        ensure!(self.next_runners_label().await? == WHOLE_LABEL, "the label should reach runners whole at first");
 
-        self.publish(COPYING_MODULE).await?;
-        let labelled = async || self.next_runner_is_labelled().await;
-        eventually("the edited ConfigMap to add the label", labelled, |labelled| *labelled).await?;
+        self.publish(CUTTING_MODULE).await?;
+        let label = async || self.next_runners_label().await;
+        eventually("the edited ConfigMap to apply", label, |label| label == CUT_LABEL).await?;
 
         self.upgrade(&format!("--set-json 'policies={}'", policies("shadow"))).await?;
-        eventually("the edited value to take it off again", labelled, |labelled| !labelled).await?;
+        eventually("the edited value to apply", label, |label| label == WHOLE_LABEL).await?;
 
         ensure!(self.controller_container().await? == controller, "the controller was restarted");
         Ok(())
@@ -127,7 +126,7 @@ impl<'a> Site<'a> {
 
         self.github.release(job);
         self.wait_for(job, JobState::Completed).await?;
-        self.next_runner_is_labelled().await.map(drop)
+        self.next_runners_label().await.map(drop)
     }
 
     async fn leaves_only_the_crds(&self) -> Result<()> {
@@ -180,14 +179,14 @@ impl<'a> Site<'a> {
         Ok(job)
     }
 
-    /// Runs a job, and says whether its pod had [`SITE_LABEL`].
-    async fn next_runner_is_labelled(&self) -> Result<bool> {
+    /// Runs a job, and returns its pod's label `chart`.
+    async fn next_runners_label(&self) -> Result<String> {
         let job = self.start_job().await?;
         let name = self.github.job(job).and_then(|job| job.runner).context("the job has no runner")?;
         let pod = self.kube.get(Kind::POD, RUNNERS, &name).await?.context("the runner has no pod")?;
         self.github.release(job);
         self.wait_for(job, JobState::Completed).await?;
-        Ok(pod.label(SITE_LABEL).is_some())
+        Ok(pod.label("chart").unwrap_or_default().to_owned())
     }
 
     async fn runner_uids(&self) -> Result<BTreeSet<String>> {

@@ -1,8 +1,8 @@
 //! What the controller asks about a scale set now, and would ask after a change or on deletion.
 
+use paddock_api::ObjectName;
 use paddock_api::declaration::Held;
-use paddock_api::meta::{ObjectMeta, StringMap};
-use paddock_api::{ObjectName, digest};
+use paddock_api::meta::ObjectMeta;
 use paddock_controller::policy_input;
 use paddock_plan::{Step, Steps};
 use paddock_policy::{
@@ -30,23 +30,8 @@ pub(super) fn job(set: &ScaleSet) -> Job {
 /// The change that a policy is holding back, if any. Only the controller can see one in a Secret
 /// or a ConfigMap.
 pub(super) fn pending_rollout(member: &Member, set: &ScaleSet, now: Timestamp) -> Option<RolloutInput> {
-    let (applied, declared) = (member.applied.as_ref()?, &member.declaration);
-    let limits = (applied.min_runners, applied.max_runners);
-    let changes = paddock_plan::Changes {
-        template: declared.template.as_ref().is_ok_and(|template| template.digest() != applied.template),
-        limits: declared.limits.as_ref().is_ok_and(|now| (now.min.into(), now.max.into()) != limits),
-        labels: differing_keys(&applied.labels, &declared.marks.labels),
-        annotations: differing_keys(&applied.annotations, &declared.marks.annotations),
-        ..Default::default()
-    };
-    let input = policy_input::rollout(set.clone(), &changes, now);
-    (!input.changes.is_empty()).then_some(input)
-}
-
-/// A runner set keeps only the digest of each value.
-fn differing_keys(digests: &StringMap, values: &StringMap) -> Vec<String> {
-    let differs = |key: &&String| digests.get(*key) != values.get(*key).map(|value| digest([value])).as_ref();
-    digests.keys().chain(values.keys()).filter(differs).cloned().collect()
+    let changes = paddock_plan::Changes::declared(member.applied.as_ref()?, &member.declaration)?;
+    Some(policy_input::rollout(set.clone(), &changes, now))
 }
 
 /// For each kind of change, a typical one and then any particular ones, with what to call each.

@@ -104,7 +104,8 @@ pub enum ApiError {
 impl From<ApiError> for Failure {
     fn from(error: ApiError) -> Self {
         let (class, remedy) = match &error {
-            ApiError::NotFound | ApiError::AlreadyExists | ApiError::Conflict => (FailureClass::Stale, ""),
+            ApiError::NotFound | ApiError::AlreadyExists => (FailureClass::Stale, ""),
+            ApiError::Conflict => (FailureClass::Conflict, ""),
             ApiError::Forbidden(message) if message.contains("exceeded quota") => {
                 (FailureClass::QuotaExceeded, ". Raise the quota, or lower spec.maxRunners")
             }

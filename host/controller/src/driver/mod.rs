@@ -86,6 +86,7 @@ impl Driver {
         while !shutdown.is_cancelled() && self.shared.serves(&self.slot) {
             if self.memory.is_at_rest() && self.shared.store.retire(&self.slot) {
                 self.shared.claims.withdraw(&self.slot.key.uid);
+                self.note_poll(None);
                 return Exit::Gone;
             }
             let Ok(wait) = timeout(LONGEST_PASS, self.pass()).await else { return Exit::Stalled };
@@ -104,6 +105,7 @@ impl Driver {
         }
         // A launch that is cut short wastes a registration, and an open session keeps a successor waiting.
         let listener = self.listener.take();
+        self.note_poll(None);
         let close = async {
             if let Some(listener) = listener {
                 listener.close().await;
@@ -230,10 +232,17 @@ impl Driver {
     fn hear(&mut self, event: ListenerEvent) {
         match &event {
             ListenerEvent::Stopped { .. } => self.listener = None,
+            ListenerEvent::Message { .. } | ListenerEvent::Quiet => self.note_poll(Some(self.now())),
             ListenerEvent::Failed(failure) if failure.class == FailureClass::CredentialsRefused => self.inputs.reread(),
             _ => {}
         }
         self.memory.hear(event, self.now());
+    }
+
+    fn note_poll(&self, time: Option<Timestamp>) {
+        if let Some((scale_set, _)) = &self.last_seen {
+            self.shared.context.metrics.polled(&scale_set.metadata, time);
+        }
     }
 
     fn now(&self) -> Timestamp {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{ActionKey, Failure, Problem, Verb};
+use crate::{ActionKey, Failure, FailureClass, Problem, Verb};
 
 const FIRST_DELAY: SignedDuration = SignedDuration::from_millis(500);
 pub(crate) const LONGEST_DELAY: SignedDuration = SignedDuration::from_secs(30);
@@ -72,7 +72,9 @@ impl Attempts {
 
     pub(crate) fn after(&mut self, earlier: Option<&Setback>, failure: Failure, now: Timestamp) -> Setback {
         let count = earlier.map_or(0, |earlier| earlier.count).saturating_add(1);
-        let delay = back_off(count, LONGEST_DELAY).mul_f64(0.75 + self.jitter.f64() / 4.0);
+        // An object that others write often would otherwise be tried ever more rarely.
+        let longest = if failure.class == FailureClass::Conflict { FIRST_DELAY } else { LONGEST_DELAY };
+        let delay = back_off(count, longest).mul_f64(0.75 + self.jitter.f64() / 4.0);
         let retry_at = now.saturating_add(delay.max(failure.retry_after.unwrap_or_default())).unwrap_or(now);
         Setback { failure, count, retry_at }
     }

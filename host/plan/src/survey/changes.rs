@@ -1,6 +1,6 @@
 //! What differs between the inputs and what the current runner set reflects.
 
-use paddock_api::{digest, meta::StringMap, runner_set::Applied};
+use paddock_api::{declaration::Declaration, digest, meta::StringMap, runner_set::Applied};
 
 use crate::Survey;
 
@@ -20,8 +20,15 @@ pub struct Changes {
 
 impl Changes {
     pub(crate) fn pending(survey: &Survey<'_>) -> Option<Self> {
-        let before = &survey.observed.current_set()?.spec.revision.applied;
-        let now = survey.present()?;
+        Self::between(&survey.observed.current_set()?.spec.revision.applied, &survey.present()?)
+    }
+
+    /// The changes that the scale set's own object shows, without its Secrets and ConfigMaps.
+    pub fn declared(before: &Applied, declaration: &Declaration) -> Option<Self> {
+        Self::between(before, &redeclared(before.clone(), declaration))
+    }
+
+    fn between(before: &Applied, now: &Applied) -> Option<Self> {
         let changes = Self {
             template: before.template != now.template,
             limits: (before.min_runners, before.max_runners) != (now.min_runners, now.max_runners),
@@ -40,28 +47,38 @@ impl Changes {
 }
 
 impl Survey<'_> {
-    /// The inputs as they are now. An invalid template counts as unchanged.
+    /// The inputs as they are now.
     pub(crate) fn present(&self) -> Option<Applied> {
-        let observed = self.observed;
-        let (declaration, inputs) = (&observed.declaration, &observed.inputs);
+        let (declaration, inputs) = (&self.observed.declaration, &self.observed.inputs);
         let access = inputs.access.as_ref().filter(|_| inputs.settled)?;
-        let limits = self.demand?.limits;
-        let template = match &declaration.template {
-            Ok(template) => template.digest().into(),
-            Err(_) => observed.current_set()?.spec.revision.applied.template.clone(),
+        let before = match self.observed.current_set() {
+            Some(set) => set.spec.revision.applied.clone(),
+            None if declaration.template.is_ok() && declaration.limits.is_ok() => Applied::default(),
+            None => return None,
         };
-        let digests = |values: &StringMap| values.iter().map(|(key, value)| (key.clone(), digest([value]))).collect();
         Some(Applied {
-            template,
-            min_runners: limits.min.into(),
-            max_runners: limits.max.into(),
             credentials: access.credentials.clone(),
             proxy: access.proxy.clone(),
             ca: access.ca.clone(),
-            labels: digests(&declaration.marks.labels),
-            annotations: digests(&declaration.marks.annotations),
             references: inputs.references.clone(),
+            ..redeclared(before, declaration)
         })
+    }
+}
+
+/// An invalid part of the declaration counts as unchanged.
+fn redeclared(mut applied: Applied, declaration: &Declaration) -> Applied {
+    if let Ok(template) = &declaration.template {
+        applied.template = template.digest().into();
+    }
+    if let Ok(limits) = declaration.limits {
+        (applied.min_runners, applied.max_runners) = (limits.min.into(), limits.max.into());
+    }
+    let digests = |values: &StringMap| values.iter().map(|(key, value)| (key.clone(), digest([value]))).collect();
+    Applied {
+        labels: digests(&declaration.marks.labels),
+        annotations: digests(&declaration.marks.annotations),
+        ..applied
     }
 }
 

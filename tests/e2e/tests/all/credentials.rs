@@ -7,7 +7,6 @@ use paddock_e2e::{
     Condition, Credential, Endpoint, JobState, Kind, ManagerRole, OWNER, Object, Port, SECRET, Scenario, Setup,
 };
 use serde_json::Value;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 async fn start(name: &str, role: ManagerRole) -> Result<Scenario> {
     let s = Scenario::prepare(name, Setup { role: Some(role), ..Setup::default() }).await?;
@@ -187,10 +186,7 @@ async fn no_credential_reaches_another_object_an_event_a_metric_or_the_debug_log
     mend(&s, &app, "Watching, with a spare runner").await?;
     s.idle_runners(1).await?;
 
-    let mut scrape = tokio::net::TcpStream::connect(port.to_string()).await?;
-    scrape.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").await?;
-    let mut seen = String::new();
-    scrape.read_to_string(&mut seen).await?;
+    let mut seen = s.metrics(&port).await?;
     for kind in [Kind::SCALE_SET, Kind::LISTENER, Kind::RUNNER_SET, Kind::RUNNER, Kind::POD, Kind::EVENT, Kind::SECRET]
     {
         for object in s.tenant.list(kind).await?.iter().filter(|object| object.name() != SECRET) {

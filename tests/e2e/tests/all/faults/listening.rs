@@ -1,7 +1,7 @@
 //! No error from GitHub or the network stops a listener for good.
 
 use anyhow::{Context, Result};
-use paddock_e2e::{Credential, Endpoint, Fault, Kind, ManagerRole, SECRET, Scenario, Setup};
+use paddock_e2e::{Credential, Endpoint, Fault, Kind, ManagerRole, Port, SECRET, Scenario, Setup};
 use serde_json::json;
 
 use super::{called, registrations, replaced, serves_a_job};
@@ -64,6 +64,21 @@ async fn polls_that_are_cut_off_empty_or_garbled_are_retried_in_the_same_session
     s.empty_polls(1).await?;
     s.quiet().await?;
     assert_eq!((session(&s)?, registrations(&s)), (id, 2));
+    s.finish()
+}
+
+#[tokio::test]
+async fn the_last_good_poll_is_a_metric_for_as_long_as_its_scale_set_exists() -> Result<()> {
+    let (s, port) = (Scenario::prepare("last-poll", Setup::default()).await?, Port::reserve()?);
+    s.controller.args(["--metrics-addr", &port.to_string()]).start()?;
+    listening(&s).await?;
+    let labels = format!(r#"{{namespace="{}",name="ci"}}"#, s.tenant.namespace());
+    let series = format!("paddock_last_good_poll_timestamp_seconds{labels} ");
+    let polled = async || Ok(s.metrics(&port).await?.lines().find_map(|line| line.strip_prefix(&series)?.parse().ok()));
+    let first: Option<i64> = s.eventually("a poll to be counted", polled, Option::is_some).await?;
+    s.eventually("a later poll", polled, |later| *later > first).await?;
+    s.tenant.delete(Kind::SCALE_SET, "ci").await?;
+    s.eventually("the series to end", polled, Option::is_none).await?;
     s.finish()
 }
 

@@ -3,8 +3,6 @@
 use anyhow::Result;
 use paddock_e2e::{Condition, JobState, Kind, Object, Port};
 use serde_json::json;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 
 use super::{explained, labelled, prepare, start};
 
@@ -86,8 +84,7 @@ async fn a_shadow_policy_is_reported_and_changes_nothing() -> Result<()> {
 async fn a_failing_policy_is_counted_and_explained_and_jobs_still_run() -> Result<()> {
     let s = prepare("failing", json!({"match": {"labels": "cursed"}, "settings": {"then": "loop"}})).await?;
     let port = Port::reserve()?;
-    let address = format!("127.0.0.1:{}", port.number());
-    s.controller.args(["--metrics-addr", &address]).start()?;
+    s.controller.args(["--metrics-addr", &port.to_string()]).start()?;
     s.tenant.apply(&s.manifest("ci")).await?;
     s.ready("ci").await?;
 
@@ -98,10 +95,7 @@ async fn a_failing_policy_is_counted_and_explained_and_jobs_still_run() -> Resul
     s.github.queue(2, &s.workload("ci"));
     s.jobs(2, JobState::Running).await?;
 
-    let mut stream = TcpStream::connect(&address).await?;
-    stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").await?;
-    let mut metrics = String::new();
-    stream.read_to_string(&mut metrics).await?;
+    let metrics = s.metrics(&port).await?;
     for hook in ["labels", "naming", "rollout", "scaling"] {
         let series = format!(r#"paddock_policy_failures_total{{policy="site",hook="{hook}",kind="fuel"}} "#);
         let count = metrics.lines().find_map(|line| line.strip_prefix(&series)?.parse::<u32>().ok());

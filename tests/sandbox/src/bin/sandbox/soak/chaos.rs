@@ -103,7 +103,7 @@ impl Chaos {
             }
             Blow::ApiServerRestart => fleet.plane.start_api_server().await?,
             Blow::GitHubErrors => {
-                for endpoint in self.random.choose_multiple(ENDPOINTS.into_iter(), 3) {
+                for endpoint in self.random.choose_multiple(ENDPOINTS, 3) {
                     let limited = Fault::RetryAfter { status: 429, seconds: 1 };
                     let faults = [Fault::Status(500), Fault::Cut, Fault::LoseReply, Fault::EmptyOk, limited];
                     // An empty 200 to a removal is a success that did not happen, which no client can tell.
