@@ -17,6 +17,8 @@ use crate::{
 pub(crate) const BYSTANDER: &str = "bystander";
 /// A lower `maxRunners` may take this long to pass a broken and then lagging watch, and a hanging launch.
 const NEWS_OF_A_LIMIT: Duration = Duration::from_secs(90);
+/// By then a cleanup that began in the storm has given up on GitHub, and removed all that it safely can.
+const GIVEN_UP: Duration = Duration::from_mins(5);
 
 #[derive(Default)]
 pub(crate) struct Ledger {
@@ -147,7 +149,9 @@ impl World {
 
     fn check_uninstalled(&self, tenant: &Tenant, differs: &mut impl FnMut(String)) {
         // Only GitHub can tell such a runner from a busy one, and guarantee 1 comes first.
-        if tenant.cut_off && self.objects.of(Kind::Pod, tenant.namespace).any(|(key, _)| self.node.hung.contains(key)) {
+        let pods: Vec<&Key> = self.objects.of(Kind::Pod, tenant.namespace).map(|(key, _)| key).collect();
+        let only_hung = !pods.is_empty() && pods.iter().all(|pod| self.node.hung.contains(*pod));
+        if tenant.cut_off && only_hung && self.started.elapsed() > GIVEN_UP {
             return;
         }
         for (key, object) in self.objects.stored.iter().filter(|(key, _)| key.namespace == tenant.namespace) {

@@ -37,7 +37,7 @@ pub(crate) struct World {
     /// The number of the controller process that is alive. Earlier ones reach nothing.
     pub(crate) process: u64,
     pub(crate) crashed: Arc<Notify>,
-    started: Instant,
+    pub(crate) started: Instant,
     stirred: Arc<Notify>,
     this: Weak<Mutex<World>>,
 }
