@@ -24,6 +24,10 @@ pub const GITHUB_ID: &str = "runner-scale-set-id";
 pub const GITHUB_GROUP: &str = "actions.github.com/runner-group-name";
 pub const GITHUB_NAME: &str = "actions.github.com/runner-scale-set-name";
 
+/// Every runner set's second owner. Every namespace has this ServiceAccount, no GitOps tool prunes it, and the
+/// controller can read it without further rights.
+pub const ANCHOR_ACCOUNT: &str = "default";
+
 pub const SCALE_SET_FINALIZER: &str = "autoscalingrunnerset.actions.github.com/finalizer";
 pub const LISTENER_FINALIZER: &str = "autoscalinglistener.actions.github.com/finalizer";
 pub const RUNNER_FINALIZER: &str = "ephemeralrunner.actions.github.com/finalizer";

@@ -2,7 +2,7 @@
 //!
 //! - The four resources, as they are stored: [`scale_set`], [`listener`], [`runner_set`] and [`runner`],
 //!   with the field groups that they share in [`connection`], and their schemas in [`crds`].
-//! - What Paddock reads of other objects: [`meta`] and [`pod`].
+//! - What Paddock reads of other objects: [`meta`], [`pod`] and [`installation`].
 //! - What a scale set's author declared, validated once: [`declaration`], built from [`ConfigUrl`],
 //!   [`template`] and [`tuning`].
 //! - How objects are named and marked: [`names`] and [`keys`].
@@ -12,6 +12,7 @@ pub mod connection;
 pub mod crds;
 pub mod declaration;
 mod digest;
+pub mod installation;
 pub mod keys;
 mod kind;
 pub mod listener;

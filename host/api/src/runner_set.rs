@@ -43,6 +43,13 @@ pub struct Revision {
     pub decided: Decided,
 }
 
+impl Revision {
+    /// ARC's runner sets have no number and no decisions. They only keep their runners until those finish.
+    pub fn is_adopted(&self) -> bool {
+        self.number == 0
+    }
+}
+
 /// Digests of the inputs that this revision reflects. The rollout hook is asked about what differs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]

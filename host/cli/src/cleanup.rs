@@ -1,14 +1,8 @@
 //! `paddock cleanup`: finishes deletions that were left without a controller.
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-    process::ExitCode,
-    sync::Arc,
-    time::Duration,
-};
+use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
-use anyhow::{Context as _, ensure};
+use anyhow::Context as _;
 use clap::Args;
 use paddock_controller::{
     Context, Policies,
@@ -16,6 +10,11 @@ use paddock_controller::{
     cluster::kubernetes::Kubernetes,
     github::https::Clients,
     metrics::Metrics,
+};
+
+use crate::{
+    scope::{Namespaces, Scope},
+    terminal::{duration, list, say},
 };
 
 /// Some deletion has yet to end, so running the command again has a point.
@@ -30,15 +29,8 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
     after_help = "Exits with 0 if nothing is left or for a dry run, 3 if a deletion is unfinished, 1 on an error."
 )]
 pub(crate) struct Cleanup {
-    /// The namespace to clean up [default: the context's]
-    #[arg(short, long)]
-    namespace: Option<String>,
-    /// Clean up every namespace
-    #[arg(short = 'A', long)]
-    all_namespaces: bool,
-    /// The kubeconfig context to use
-    #[arg(long)]
-    context: Option<String>,
+    #[command(flatten)]
+    scope: Scope,
     /// Do it
     #[arg(long)]
     apply: bool,
@@ -55,8 +47,8 @@ pub(crate) struct Cleanup {
 
 impl Cleanup {
     pub(crate) async fn run(self) -> anyhow::Result<ExitCode> {
-        let context = self.context().await?;
-        let scope = context.namespaces.first().map_or("any namespace".into(), |name| format!("namespace {name}"));
+        let (client, scope) = self.scope.connect().await?;
+        let context = self.context(client, &scope)?;
         let survey = tokio::time::timeout(SURVEY_TIMEOUT, cleanup::Cleanup::survey(context)).await;
         let cleanup = survey.context("the API server did not list everything in time")??;
         if cleanup.deletions().next().is_none() && cleanup.strays(false).await?.is_empty() {
@@ -91,10 +83,7 @@ impl Cleanup {
         Ok(UNFINISHED.into())
     }
 
-    async fn context(&self) -> anyhow::Result<Context> {
-        let client = paddock_controller::connect(self.context.as_deref()).await?;
-        let namespace = self.namespace.as_deref().unwrap_or(client.default_namespace()).trim().to_owned();
-        ensure!(paddock_api::names::is_subdomain(&namespace), "{namespace:?} is not the name of a namespace");
+    fn context(&self, client: kube::Client, namespaces: &Namespaces) -> anyhow::Result<Context> {
         let metrics = Arc::new(Metrics::new());
         let load = || Policies::load(self.policy_config.clone(), paddock_policy::Options::default(), &metrics);
         Ok(Context {
@@ -103,7 +92,7 @@ impl Cleanup {
             policies: tokio::task::block_in_place(load)?,
             clock: Arc::new(jiff::Timestamp::now),
             metrics,
-            namespaces: if self.all_namespaces { Vec::new() } else { vec![namespace] },
+            namespaces: namespaces.names().to_vec(),
             shard: None,
             instance: "paddock-cleanup".into(),
             seed: fastrand::u64(..),
@@ -135,23 +124,4 @@ async fn dry_run(cleanup: &cleanup::Cleanup) -> anyhow::Result<ExitCode> {
     list("Would be released, as no scale set needs them:", &cleanup.strays(false).await?);
     say("This was a dry run. Add --apply to do it.");
     Ok(ExitCode::SUCCESS)
-}
-
-fn list<'a>(heading: &str, items: impl IntoIterator<Item = &'a String>) {
-    for (position, item) in items.into_iter().enumerate() {
-        if position == 0 {
-            say(heading);
-        }
-        say(&format!("  {item}"));
-    }
-}
-
-/// Tenants choose much of this text. A closed pipe is no reason to stop halfway.
-fn say(line: &str) {
-    writeln!(io::stdout(), "{}", paddock_policy::printable(line, 2000)).ok();
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.trim().parse::<jiff::SignedDuration>().ok().filter(|duration| duration.is_positive());
-    duration.map(|duration| duration.unsigned_abs()).ok_or("give a duration with its unit, such as 90s or 1h30m")
 }

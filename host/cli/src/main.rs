@@ -3,9 +3,15 @@
 mod arc_flags;
 mod cleanup;
 mod crds;
+mod deployments;
 mod leadership;
 mod logging;
+mod migrate;
+mod rights;
 mod run;
+mod schemas;
+mod scope;
+mod terminal;
 
 use std::process::ExitCode;
 
@@ -30,6 +36,7 @@ enum Command {
     Policy(paddock_authoring::PolicyCommand),
     Explain(paddock_authoring::Explain),
     Cleanup(cleanup::Cleanup),
+    Migrate(migrate::Migrate),
 }
 
 #[tokio::main]
@@ -37,6 +44,7 @@ async fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(run) => run.run().await,
         Command::Cleanup(cleanup) => cleanup.run().await,
+        Command::Migrate(migrate) => migrate.run().await,
         Command::Crds => crds::print(),
         Command::Policy(policy) => Ok(policy.run().await),
         Command::Explain(explain) => Ok(explain.run().await),

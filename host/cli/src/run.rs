@@ -64,6 +64,9 @@ impl Run {
 
         let client = paddock_controller::connect(None).await?;
         let instance = env::var("HOSTNAME").unwrap_or_else(|_| "paddock".into());
+        if shutdown.run_until_cancelled(crate::schemas::await_upgrade(&client)).await.is_none() {
+            return Ok(ExitCode::SUCCESS);
+        }
         let election = self.leadership.election(&client, &instance)?;
         let cluster = Kubernetes::new(client).during(election.as_ref().map(Election::term));
         let context = self.context(cluster, instance, metrics)?;

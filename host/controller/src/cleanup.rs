@@ -1,6 +1,6 @@
 //! Finishes deletions where no controller runs, with the drivers and the sweep that a controller would use.
 //!
-//! No driver is started for a scale set that is not being deleted.
+//! No driver is started for a scale set that is not being deleted, or that is ARC's.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -70,6 +70,7 @@ impl Cleanup {
             .store
             .slots()
             .into_iter()
+            .filter(|slot| shared.serves(slot))
             .filter(|slot| slot.scale_set().is_none_or(|scale_set| scale_set.metadata.is_terminating()));
         let previews = going.map(async |slot| Some((Arc::clone(&slot), driver(shared.clone(), slot).preview().await?)));
         let mut deletions: Vec<_> = join_all(previews).await.into_iter().flatten().collect();

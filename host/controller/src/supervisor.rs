@@ -3,6 +3,7 @@
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures::FutureExt;
+use paddock_plan::Notice;
 use tokio::{sync::mpsc, task::JoinSet};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
@@ -11,7 +12,7 @@ use crate::{
     Context,
     claims::Claims,
     driver::{Driver, Exit, News, STOP_GRACE},
-    held,
+    events, held,
     server::Pulse,
     store::{Slot, Store, watches},
 };
@@ -22,6 +23,9 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(6);
 
 /// Longer than the shard that loses a scale set goes on acting on it.
 const HANDOVER: Duration = STOP_GRACE.saturating_add(Duration::from_secs(2));
+/// For the other watches to show the children that were adopted. Acting without them would make spare runners,
+/// but end no job.
+const ADOPTION: Duration = Duration::from_secs(1);
 
 /// What all drivers have in common.
 #[derive(Clone)]
@@ -36,8 +40,12 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    /// Children whose scale set is gone are any shard's to drain, which is safe to do twice.
     pub(crate) fn serves(&self, slot: &Slot) -> bool {
+        self.is_in_shard(slot) && self.store.held_by_arc(&slot.key).is_none()
+    }
+
+    /// Children whose scale set is gone are any shard's to drain, which is safe to do twice.
+    fn is_in_shard(&self, slot: &Slot) -> bool {
         let shard = self.context.shard.as_ref();
         shard.is_none_or(|shard| slot.scale_set().is_none_or(|scale_set| shard.matches(&scale_set.metadata.labels)))
     }
@@ -117,12 +125,21 @@ impl Controller {
     }
 }
 
-/// Returns when the scale set is this shard's, and any other shard has had time to let go of it.
+/// Returns when the scale set is this shard's and not ARC's, and any other shard has had time to let go of it.
 async fn await_turn(shared: &Shared, slot: &Slot) {
+    let mut told = None;
     while !shared.serves(slot) {
+        let ours = shared.is_in_shard(slot);
+        let held = shared.store.held_by_arc(&slot.key).filter(|held| ours && told.as_ref() != Some(held));
+        if let Some((held, scale_set)) = held.zip(slot.scale_set()) {
+            let span = tracing::error_span!("driver", scale_set = %format_args!("{}/{}", slot.key.namespace, scale_set.metadata.name));
+            let notice = Notice::warning("ManagedByArc", held.to_string());
+            events::publish(&shared.context, &scale_set.metadata, notice).instrument(span).await;
+            told = Some(held);
+        }
         slot.changed().await;
         if shared.serves(slot) {
-            tokio::time::sleep(HANDOVER).await;
+            tokio::time::sleep(if ours { ADOPTION } else { HANDOVER }).await;
         }
     }
 }

@@ -84,7 +84,8 @@ impl Observed {
     /// The runner set that new runners come from.
     pub fn current_set(&self) -> Option<&RunnerSet> {
         let live = self.children.runner_sets.values().filter(|set| !set.metadata.is_terminating());
-        live.filter(|set| set.undecodable.is_none()).max_by_key(|set| set.spec.revision.number).map(Arc::as_ref)
+        let own = live.filter(|set| set.undecodable.is_none() && !set.spec.revision.is_adopted());
+        own.max_by_key(|set| set.spec.revision.number).map(Arc::as_ref)
     }
 }
 

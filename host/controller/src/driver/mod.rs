@@ -81,7 +81,7 @@ impl Driver {
         }
     }
 
-    /// Runs until nothing is left of the scale set, it has moved to another shard, or `shutdown`.
+    /// Runs until nothing is left of the scale set, it has passed to another controller, or `shutdown`.
     pub(crate) async fn run(mut self, shutdown: CancellationToken) -> Exit {
         while !shutdown.is_cancelled() && self.shared.serves(&self.slot) {
             if self.memory.is_at_rest() && self.shared.store.retire(&self.slot) {
@@ -113,7 +113,7 @@ impl Driver {
         };
         timeout(STOP_GRACE, futures::future::join(self.actions.join_all(), close)).await.ok();
         if !shutdown.is_cancelled() {
-            tracing::info!("the scale set has moved to another shard");
+            tracing::info!("the scale set has passed to another shard, or to ARC");
             self.shared.claims.withdraw(&self.slot.key.uid);
         }
         Exit::Stopped

@@ -1,5 +1,6 @@
 //! The cache of the cluster, sorted by scale set and by namespace.
 
+mod arc;
 mod slot;
 pub(crate) mod watches;
 
@@ -16,10 +17,10 @@ use paddock_api::{
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-pub(crate) use self::slot::{Slot, SlotKey, Source};
-
-/// Every namespace has it, no GitOps tool prunes it, and the controller can read it without further rights.
-const ANCHOR_ACCOUNT: &str = "default";
+pub(crate) use self::{
+    arc::HeldByArc,
+    slot::{Slot, SlotKey, Source},
+};
 
 pub(crate) struct Store {
     state: Mutex<State>,
@@ -32,6 +33,7 @@ pub(crate) struct Store {
 struct State {
     slots: BTreeMap<SlotKey, Arc<Slot>>,
     places: HashMap<String, Arc<Place>>,
+    arc: arc::Signs,
 }
 
 /// What the scale sets of one namespace have in common.
@@ -77,7 +79,7 @@ impl Filing {
 }
 
 fn is_anchor(kind: Kind, name: &str) -> bool {
-    kind == Kind::ServiceAccount && name == ANCHOR_ACCOUNT
+    kind == Kind::ServiceAccount && name == keys::ANCHOR_ACCOUNT
 }
 
 impl Store {
@@ -162,6 +164,10 @@ impl Store {
 
     pub(crate) fn place(&self, namespace: &str) -> Arc<Place> {
         self.state().places.get(namespace).cloned().unwrap_or_default()
+    }
+
+    pub(crate) fn held_by_arc(&self, key: &SlotKey) -> Option<HeldByArc> {
+        self.state().arc.holding(key)
     }
 
     pub(crate) fn namespaces_with_held_objects(&self) -> Vec<String> {

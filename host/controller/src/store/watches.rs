@@ -12,7 +12,7 @@ use tokio::{
     task::JoinSet,
 };
 
-use super::{Filing, Store};
+use super::{Filing, Store, arc};
 use crate::{
     Context,
     cluster::{ApiError, Query, Watched},
@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Never sent on: a watch drops it once the store has all that it can get.
-type Unsynced = Option<mpsc::Sender<()>>;
+pub(super) type Unsynced = Option<mpsc::Sender<()>>;
 
 /// Starts the watches in `tasks`, and returns once the store is complete.
 pub(crate) async fn start(context: &Context, store: &Arc<Store>, tasks: &mut JoinSet<()>) {
@@ -28,10 +28,12 @@ pub(crate) async fn start(context: &Context, store: &Arc<Store>, tasks: &mut Joi
     let mut queries = Vec::new();
     if context.namespaces.is_empty() {
         queries.extend(queries_in(None));
+        arc::start(context, store, None, &Some(unsynced.clone()), tasks);
         queries.push(Query::new(Kind::Namespace, None).metadata_only());
     }
     for namespace in &context.namespaces {
         queries.extend(queries_in(Some(namespace)));
+        arc::start(context, store, Some(namespace), &Some(unsynced.clone()), tasks);
         tasks.spawn(follow_namespace(context.clone(), Arc::clone(store), namespace.clone(), Some(unsynced.clone())));
     }
     for query in queries {
