@@ -9,6 +9,7 @@
 //!
 //! The controller is a black box here: this crate shares no code with it.
 
+pub mod by_hand;
 mod cluster;
 mod controller;
 pub mod github;

@@ -11,6 +11,7 @@ mod faults;
 mod guides;
 mod idle;
 mod leadership;
+mod migration;
 mod names;
 mod pod_contract;
 mod policies;

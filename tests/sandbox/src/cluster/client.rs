@@ -53,6 +53,18 @@ impl Kube {
         Ok(items)
     }
 
+    /// Like `kubectl get --raw`.
+    pub async fn raw(&self, path: &str) -> Result<Option<Value>> {
+        unless_missing(self.0.request(axum::http::Request::get(path).body(Vec::new())?).await)
+    }
+
+    /// A JSON merge patch of the status.
+    pub async fn patch_status(&self, object: &Value, status: &Value) -> Result<Value> {
+        let (params, patch) = (PatchParams::default(), Patch::Merge(json!({"status": status})));
+        let request = collection_of(object).patch_subresource("status", object.name(), &params, &patch)?;
+        self.0.request(request).await.with_context(|| format!("patching the status of {}", object.name()))
+    }
+
     /// A JSON merge patch.
     pub async fn patch(&self, kind: Kind<'_>, namespace: &str, name: &str, patch: &Value) -> Result<Value> {
         let (params, patch) = (PatchParams::default(), Patch::Merge(patch));

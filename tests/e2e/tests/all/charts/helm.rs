@@ -7,11 +7,11 @@ use paddock_e2e::{Cluster, Object, Scratch, parse_manifests};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-pub(super) const HELMS: [&str; 2] = ["helm3", "helm4"];
-pub(super) const CONTROLLER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../charts/paddock");
-pub(super) const SCALE_SET: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../charts/paddock-scale-set");
+pub(crate) const HELMS: [&str; 2] = ["helm3", "helm4"];
+pub(crate) const CONTROLLER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../charts/paddock");
+pub(crate) const SCALE_SET: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../charts/paddock-scale-set");
 
-pub(super) struct Release {
+pub(crate) struct Release {
     program: &'static str,
     name: String,
     namespace: String,
@@ -21,37 +21,37 @@ pub(super) struct Release {
 
 impl Release {
     /// With no cluster to ask.
-    pub(super) fn new(program: &'static str, namespace: &str, name: &str) -> Result<Self> {
+    pub(crate) fn new(program: &'static str, namespace: &str, name: &str) -> Result<Self> {
         let home = Scratch::new()?;
         let kubeconfig = home.write("kubeconfig", "")?;
         Ok(Self { program, name: name.into(), namespace: namespace.into(), kubeconfig, home })
     }
 
-    pub(super) fn on(self, cluster: &Cluster) -> Self {
+    pub(crate) fn on(self, cluster: &Cluster) -> Self {
         Self { kubeconfig: cluster.admin_kubeconfig(), ..self }
     }
 
-    pub(super) async fn render(&self, chart: impl AsRef<Path>, values: &Value) -> Result<Vec<Value>> {
+    pub(crate) async fn render(&self, chart: impl AsRef<Path>, values: &Value) -> Result<Vec<Value>> {
         parse_manifests(&self.with_chart(&["template", "--kube-version=1.34.0"], chart.as_ref(), values).await?)
     }
 
     /// Installs or upgrades, and returns what Helm printed.
-    pub(super) async fn apply(&self, chart: impl AsRef<Path>, values: &Value, flags: &[&str]) -> Result<String> {
+    pub(crate) async fn apply(&self, chart: impl AsRef<Path>, values: &Value, flags: &[&str]) -> Result<String> {
         self.with_chart(&[&["upgrade", "--install", "--create-namespace"], flags].concat(), chart.as_ref(), values)
             .await
     }
 
     /// The objects of the installed release, as rendered.
-    pub(super) async fn manifest(&self) -> Result<Vec<Value>> {
+    pub(crate) async fn manifest(&self) -> Result<Vec<Value>> {
         parse_manifests(&self.run(&["get", "manifest", &self.name]).await?)
     }
 
-    pub(super) async fn uninstall(&self) -> Result<()> {
+    pub(crate) async fn uninstall(&self) -> Result<()> {
         self.run(&["uninstall", &self.name]).await.map(drop)
     }
 
     /// A chart that renders just these objects, to stand for a release of another chart.
-    pub(super) fn chart_of(&self, objects: &[Value]) -> Result<PathBuf> {
+    pub(crate) fn chart_of(&self, objects: &[Value]) -> Result<PathBuf> {
         for (index, object) in objects.iter().enumerate() {
             self.home.write(&format!("other/templates/{index}.yaml"), object.to_string())?;
         }
@@ -60,7 +60,7 @@ impl Release {
     }
 
     /// The chart, packaged as another version.
-    pub(super) async fn package(&self, chart: &str, version: &str) -> Result<PathBuf> {
+    pub(crate) async fn package(&self, chart: &str, version: &str) -> Result<PathBuf> {
         self.run(&["package", chart, "--version", version, "--app-version", version]).await?;
         let name = Path::new(chart).file_name().context("the chart has no name")?.display();
         Ok(self.home.path().join(format!("{name}-{version}.tgz")))
@@ -95,7 +95,7 @@ impl Release {
 }
 
 /// The values that the scale set's chart requires, with these laid over them.
-pub(super) fn scale_set_values(mut values: Value) -> Value {
+pub(crate) fn scale_set_values(mut values: Value) -> Value {
     for (key, value) in
         [("githubConfigUrl", json!("http://127.0.0.1:9/acme")), ("githubConfigSecret", json!({"github_token": "t"}))]
     {
@@ -107,7 +107,7 @@ pub(super) fn scale_set_values(mut values: Value) -> Value {
 }
 
 /// The object of a kind whose name ends as given.
-pub(super) fn find<'a>(objects: &'a [Value], kind: &str, ending: &str) -> Result<&'a Value> {
+pub(crate) fn find<'a>(objects: &'a [Value], kind: &str, ending: &str) -> Result<&'a Value> {
     let found = objects.iter().find(|object| object["kind"] == kind && object.name().ends_with(ending));
     found.with_context(|| format!("there is no {kind} *{ending}"))
 }

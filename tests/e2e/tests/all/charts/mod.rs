@@ -2,7 +2,7 @@
 
 #[cfg(feature = "arc")]
 mod from_arc;
-mod helm;
+pub(crate) mod helm;
 mod installing;
 mod rendering;
 mod running;
