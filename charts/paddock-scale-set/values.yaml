@@ -89,6 +89,7 @@ githubServerTLS: {}
 #  runnerMountPath: /usr/local/share/ca-certificates
 
 # Rendered as the scale set's vaultConfig. githubConfigSecret then names a secret of the vault.
+# The controller's `vaults` value has to bind this url and certificatePath to this namespace.
 keyVault: {}
 #  type: azure_key_vault
 #  azureKeyVault: {url: "...", tenantId: "...", clientId: "...", certificatePath: "..."}

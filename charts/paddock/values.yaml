@@ -38,6 +38,22 @@ policyConfigMaps: []
 # ClusterRole. Empty: all namespaces.
 watchNamespaces: []
 
+# The hosts that a scale set's githubConfigUrl may name: HOST, HOST:PORT or *.DOMAIN. Empty: any.
+allowedGitHubHosts: []
+# The same for its proxies, the vault's included. [none] allows no proxy.
+allowedProxyHosts: []
+
+# The Azure key vaults that scale sets may use. One that names any other pair of url and
+# certificatePath is refused. Mount the files with `volumes` and `volumeMounts`, and without
+# `subPath`, so that they can be renewed in place. A change to this list replaces the pod.
+vaults: []
+#  - namespaces: [team-a]
+#    url: https://team-a.vault.azure.net
+#    certificatePath: /etc/vaults/team-a/client.pem   # the certificate and its key
+#    secrets: [github]                                # optional; unset, all that the vault gives
+#    authority: https://login.microsoftonline.com     # the default
+#    caPath: /etc/vaults/team-a/ca.pem                # optional; CAs beside the system's
+
 # One replica acts and the others stand by. More than one also gets a PodDisruptionBudget.
 replicaCount: 1
 podDisruptionBudget:

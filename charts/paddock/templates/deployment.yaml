@@ -34,8 +34,11 @@ spec:
       {{- $_ := set $labels "app.kubernetes.io/version" (include "paddock.labelValue" .Chart.AppVersion) }}
       {{- $given := include "paddock.strings" .Values.podLabels | fromYaml }}
       labels: {{- merge (include "paddock.selector" . | fromYaml) $given $labels | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
-      annotations: {{- include "paddock.strings" . | nindent 8 }}
+      {{- $annotations := include "paddock.strings" .Values.podAnnotations | fromYaml }}
+      {{- /* The controller reads these once. */}}
+      {{- with .Values.vaults }}{{ $_ := set $annotations "paddock/vaults-digest" (toJson . | sha256sum) }}{{ end }}
+      {{- with $annotations }}
+      annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
       serviceAccountName: {{ include "paddock.account" . | quote }}
@@ -80,6 +83,15 @@ spec:
             {{- end }}
             {{- range .Values.flags.excludeLabelPropagationPrefixes }}
             - {{ print "--exclude-label-propagation-prefix=" . | quote }}
+            {{- end }}
+            {{- range .Values.allowedGitHubHosts }}
+            - {{ print "--allowed-github-host=" . | quote }}
+            {{- end }}
+            {{- range .Values.allowedProxyHosts }}
+            - {{ print "--allowed-proxy-host=" . | quote }}
+            {{- end }}
+            {{- if .Values.vaults }}
+            - --vault-config=/etc/paddock/config/vaults.yaml
             {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}

@@ -26,3 +26,7 @@ metadata:
 data:
   policies.yaml: |
     {{- dict "policies" $policies | toYaml | nindent 4 }}
+  {{- with .Values.vaults }}
+  vaults.yaml: |
+    {{- dict "vaults" . | toYaml | nindent 4 }}
+  {{- end }}

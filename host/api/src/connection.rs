@@ -21,6 +21,25 @@ pub struct Connection {
     pub vault_config: Option<Vault>,
 }
 
+impl Connection {
+    /// As in ARC, a `vaultConfig` with no type is none.
+    pub fn vault(&self) -> Option<&Vault> {
+        self.vault_config.as_ref().filter(|vault| !vault.r#type.trim().is_empty())
+    }
+
+    /// What messages call the thing that `githubConfigSecret` names.
+    pub fn secret_noun(&self) -> &'static str {
+        if self.vault().is_some() { "Vault secret" } else { "Secret" }
+    }
+
+    /// Without any proxy, whose URL may hold a password.
+    #[must_use]
+    pub fn without_proxies(&self) -> Self {
+        let vault_config = self.vault().map(|vault| Vault { proxy: None, ..vault.clone() });
+        Self { proxy: None, vault_config, ..self.clone() }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Proxy {

@@ -9,6 +9,7 @@ use crate::{
     scale_set::{ScaleSet, ScaleSetSpec},
     template::Template,
     tuning::Tuning,
+    vault::{self, KeyVault},
 };
 
 /// GitHub's limit on the capacity that a listener advertises.
@@ -18,7 +19,9 @@ pub const UNLIMITED: u32 = i32::MAX as u32;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Declaration {
     pub target: Result<Target, String>,
+    /// The name of a Secret or, with `vault`, of a secret there. A mistake in the vault's settings shows here.
     pub credential_secret: Result<String, String>,
+    pub vault: Option<KeyVault>,
     pub limits: Result<Limits, String>,
     pub template: Result<Template, String>,
     pub tuning: Tuning,
@@ -74,6 +77,7 @@ impl Declaration {
         Self {
             target: decodable.clone().and_then(|()| Target::of(&metadata.name, spec)),
             credential_secret: decodable.clone().and_then(|()| credential_secret(&spec.connection)),
+            vault: KeyVault::of(&spec.connection).ok().flatten(),
             limits: decodable.clone().and_then(|()| Limits::new(spec.min_runners, spec.max_runners)),
             template: decodable.and_then(|()| Template::parse(&spec.template)),
             tuning: Tuning::parse(&metadata.annotations),
@@ -118,8 +122,10 @@ impl Target {
 
 fn credential_secret(connection: &Connection) -> Result<String, String> {
     let name = connection.github_config_secret.trim();
-    if connection.vault_config.is_some() {
-        Err("spec.vaultConfig is not supported. Remove it, and name a Secret in spec.githubConfigSecret.".into())
+    if KeyVault::of(connection)?.is_some() {
+        let mistake = "spec.githubConfigSecret is not the name of a vault's secret. With spec.vaultConfig, set it to \
+                       that name, of letters, digits and hyphens.";
+        if vault::is_secret_name(name) { Ok(name.into()) } else { Err(mistake.into()) }
     } else if names::is_subdomain(name) {
         Ok(name.into())
     } else {

@@ -4,7 +4,7 @@
 //!   with the field groups that they share in [`connection`], and their schemas in [`crds`].
 //! - What Paddock reads of other objects: [`meta`], [`pod`] and [`installation`].
 //! - What a scale set's author declared, validated once: [`declaration`], built from [`ConfigUrl`],
-//!   [`template`] and [`tuning`].
+//!   [`template`], [`tuning`] and [`vault`].
 //! - How objects are named and marked: [`names`] and [`keys`].
 
 mod config_url;
@@ -25,6 +25,7 @@ pub mod runner_set;
 pub mod scale_set;
 pub mod template;
 pub mod tuning;
+pub mod vault;
 
 pub use config_url::{ConfigUrl, ConfigUrlError, Scope};
 pub use digest::digest;

@@ -45,13 +45,17 @@ impl Cause {
     }
 }
 
+/// Whether any of a pod's containers runs its jobs through the container hooks.
+pub fn uses_hooks(containers: &Value) -> bool {
+    let has_variable = |env: &Value| env.as_array().into_iter().flatten().any(|entry| entry["name"] == HOOKS_VARIABLE);
+    containers.as_array().into_iter().flatten().any(|container| has_variable(&container["env"]))
+}
+
 impl Pod {
     pub fn decode(object: &Value) -> Option<Self> {
         let metadata = ObjectMeta::of(object)?;
         let status = Status::deserialize(&object["status"]).unwrap_or_default();
-        let items = |list: &'_ Value| list.as_array().into_iter().flatten().any(|env| env["name"] == HOOKS_VARIABLE);
-        let uses_hooks =
-            object["spec"]["containers"].as_array().into_iter().flatten().any(|container| items(&container["env"]));
+        let uses_hooks = uses_hooks(&object["spec"]["containers"]);
         Some(Self { state: status.state(metadata.creation_timestamp), metadata, uses_hooks })
     }
 

@@ -17,6 +17,8 @@ use crate::{
     terminal::{duration, list, say},
 };
 
+use crate::tenancy::TenancyFlags;
+
 /// Some deletion has yet to end, so running the command again has a point.
 const UNFINISHED: u8 = 3;
 const SURVEY_TIMEOUT: Duration = Duration::from_secs(120);
@@ -43,6 +45,8 @@ pub(crate) struct Cleanup {
     /// The controller's policies, if they decide anything about deletion
     #[arg(long, value_name = "FILE")]
     policy_config: Option<PathBuf>,
+    #[command(flatten)]
+    tenancy: TenancyFlags,
 }
 
 impl Cleanup {
@@ -90,6 +94,7 @@ impl Cleanup {
             cluster: Arc::new(Kubernetes::new(client)),
             github: Arc::new(Clients::default()),
             policies: tokio::task::block_in_place(load)?,
+            tenancy: Arc::new(self.tenancy.load()?),
             clock: Arc::new(jiff::Timestamp::now),
             metrics,
             namespaces: namespaces.names().to_vec(),

@@ -9,6 +9,7 @@ mod logging;
 mod migrate;
 mod rights;
 mod run;
+mod tenancy;
 mod schemas;
 mod scope;
 mod terminal;

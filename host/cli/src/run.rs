@@ -24,7 +24,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{arc_flags::ArcFlags, leadership::Leadership, logging::Logging};
+use crate::{arc_flags::ArcFlags, leadership::Leadership, logging::Logging, tenancy::TenancyFlags};
 
 #[derive(Args)]
 pub(crate) struct Run {
@@ -43,6 +43,8 @@ pub(crate) struct Run {
     /// Serve /healthz and /readyz at HOST:PORT or :PORT; 0 for off
     #[arg(long, value_name = "ADDRESS", default_value = "0")]
     health_probe_bind_address: String,
+    #[command(flatten)]
+    tenancy: TenancyFlags,
     #[command(flatten)]
     leadership: Leadership,
     #[command(flatten)]
@@ -111,6 +113,7 @@ impl Run {
             cluster: Arc::new(cluster),
             github: Arc::new(Clients::default()),
             policies,
+            tenancy: Arc::new(self.tenancy.load()?),
             clock: Arc::new(jiff::Timestamp::now),
             metrics,
             namespaces,

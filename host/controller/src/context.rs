@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use paddock_policy::{Live, LoadError, Options, Selector, Snapshot};
 use tokio::sync::watch;
 
-use crate::{cluster::Cluster, github::Connector, metrics::Metrics};
+use crate::{cluster::Cluster, github::Connector, metrics::Metrics, tenancy::Tenancy};
 
 /// Tells the time. Waiting is left to tokio, whose clock a simulation can pause.
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
@@ -16,6 +16,7 @@ pub struct Context {
     pub cluster: Arc<dyn Cluster>,
     pub github: Arc<dyn Connector>,
     pub policies: Policies,
+    pub tenancy: Arc<Tenancy>,
     pub clock: Clock,
     pub metrics: Arc<Metrics>,
     /// The namespaces to serve; empty for all.

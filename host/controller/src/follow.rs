@@ -9,7 +9,7 @@ use tokio::{sync::Notify, time::Instant};
 
 use crate::cluster::{ApiError, Cluster, Query, Watched};
 
-const POLL_INTERVAL: Duration = Duration::from_secs(30);
+pub(crate) const POLL_INTERVAL: Duration = Duration::from_secs(30);
 /// An object or a right that is missing is often about to be applied.
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const WATCH_RETRY: Duration = Duration::from_secs(300);

@@ -5,6 +5,7 @@
 //! - `supervisor` keeps one `driver` running for each slot. A driver repeats: observe, ask the policies
 //!   (`advisor`, with [`policy_input`]), plan, and start the actions in the `executor`.
 //! - A driver also runs the scale set's `listener`, and follows its Secrets and ConfigMaps (`follow`).
+//! - [`tenancy`] holds the operator's word on which hosts and vaults a scale set may name.
 //! - An [`Election`] decides which of several processes acts.
 //! - [`cleanup`] runs the drivers of deleted scale sets where there is no controller.
 //! - Scale sets meet in two places only: `claims` on GitHub's scale sets, and `held`, which releases
@@ -28,8 +29,10 @@ pub mod policy_input;
 pub mod server;
 mod store;
 mod supervisor;
+pub mod tenancy;
 
 pub use cluster::kubernetes::connect;
 pub use context::{Clock, Context, Policies};
+pub use driver::{NoLogin, Rehearsal};
 pub use election::{Election, Term};
 pub use supervisor::Controller;

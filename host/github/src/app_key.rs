@@ -1,10 +1,10 @@
-//! A GitHub App's private key, and the JWTs that it signs.
+//! An application's private key, and the JWTs that it signs.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use secrecy::SecretString;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::typed_text;
 
@@ -44,7 +44,11 @@ impl AppKey {
     pub(crate) fn sign(&self, issuer: &str, now: Timestamp) -> Option<SecretString> {
         let issued = now.as_second() - 60;
         let claims = json!({ "iss": issuer, "iat": issued, "exp": issued + 9 * 60 });
-        jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &self.0).ok().map(Into::into)
+        self.sign_claims(&Header::new(Algorithm::RS256), &claims)
+    }
+
+    pub(crate) fn sign_claims(&self, header: &Header, claims: &Value) -> Option<SecretString> {
+        jsonwebtoken::encode(header, claims, &self.0).ok().map(Into::into)
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {

@@ -142,14 +142,23 @@ fn requested_wait(reply: &Reply) -> Option<Duration> {
 }
 
 pub(crate) fn timeout(operation: Operation, url: &Url, deadline: Duration) -> Error {
-    let explanation = format!("{} did not answer within {deadline:?}; {CHECK_NETWORK}", authority(url));
-    Error::new(Transient, operation, explanation)
+    Error::new(Transient, operation, unanswered(url, deadline))
+}
+
+pub(crate) fn unanswered(url: &Url, deadline: Duration) -> String {
+    format!("{} did not answer within {deadline:?}; {CHECK_NETWORK}", authority(url))
 }
 
 const CHECK_NETWORK: &str = "if this lasts, check the network, firewall and proxy";
 
-/// Explains a request that got no whole reply. The library's own text would quote the URL.
 pub(crate) fn network(operation: Operation, url: &Url, error: &reqwest::Error) -> Error {
+    let (kind, explanation) = unreached(url, error, "give the CA's certificate in githubServerTLS");
+    let failure = Error::new(kind, operation, explanation);
+    if error.is_connect() { failure.unsent() } else { failure }
+}
+
+/// Explains a request that got no whole reply. The library's own text would quote the URL.
+pub(crate) fn unreached(url: &Url, error: &reqwest::Error, trust_remedy: &str) -> (ErrorKind, String) {
     let host = authority(url);
     let causes = || iter::successors(Some(error as &(dyn StdError + 'static)), |&cause| underlying(cause));
     // hyper-util does not export the type of these errors.
@@ -159,8 +168,8 @@ pub(crate) fn network(operation: Operation, url: &Url, error: &reqwest::Error) -
     };
     let tls = causes().find_map(|cause| cause.downcast_ref::<rustls::Error>()).filter(|_| error.is_connect());
 
-    let (kind, explanation) = if let Some(tls) = tls {
-        (Tls, handshake(host, tls))
+    if let Some(tls) = tls {
+        (Tls, handshake(host, tls, trust_remedy))
     } else if tunnel("proxy authorization") {
         (Proxy, "the proxy asks for credentials (HTTP 407); check the proxy's credentialSecretRef".to_owned())
     } else if tunnel("unsuccessful") {
@@ -173,9 +182,7 @@ pub(crate) fn network(operation: Operation, url: &Url, error: &reqwest::Error) -
         (Transient, format!("{host}, or its proxy, accepts no connection; {CHECK_NETWORK}"))
     } else {
         (Transient, format!("the connection to {host} was cut; {CHECK_NETWORK}"))
-    };
-    let failure = Error::new(kind, operation, explanation);
-    if error.is_connect() { failure.unsent() } else { failure }
+    }
 }
 
 /// `io::Error::source` skips the error that it wraps.
@@ -186,7 +193,7 @@ fn underlying<'a>(error: &'a (dyn StdError + 'static)) -> Option<&'a (dyn StdErr
     }
 }
 
-fn handshake(host: &str, error: &rustls::Error) -> String {
+fn handshake(host: &str, error: &rustls::Error, trust_remedy: &str) -> String {
     use CertificateError::*;
 
     let rustls::Error::InvalidCertificate(error) = error else {
@@ -201,7 +208,7 @@ fn handshake(host: &str, error: &rustls::Error) -> String {
         NotValidForName | NotValidForNameContext { .. } => {
             "is for another name; use a name that is among its subject alternative names"
         }
-        _ => "is not signed by a trusted CA; give the CA's certificate in githubServerTLS",
+        _ => &format!("is not signed by a trusted CA; {trust_remedy}"),
     };
     format!("the certificate of {host} {problem}")
 }

@@ -6,6 +6,7 @@
 //! - `auth` exchanges credentials for the Actions service's token, and `token_cache` shares it.
 //! - `http` sends one request within its [`Limits`], and `diagnosis` turns a failure into an [`Error`].
 //! - `json` reads replies as leniently as GitHub's own client does.
+//! - [`vault`] reads credentials from Azure Key Vault, over the same kind of transport.
 
 mod app_key;
 mod auth;
@@ -26,6 +27,7 @@ mod tls;
 mod token_cache;
 mod transport;
 mod typed_text;
+pub mod vault;
 
 pub use client::Client;
 pub use credentials::{Credentials, CredentialsError};

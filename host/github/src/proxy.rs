@@ -45,8 +45,12 @@ impl ProxyServer {
         Ok(self)
     }
 
-    pub fn host(&self) -> &str {
-        self.0.host_str().unwrap_or_default()
+    /// Scheme, host and port.
+    pub fn address(&self) -> Url {
+        let mut url = self.0.clone();
+        // These fail only for a URL without a host.
+        url.set_password(None).and_then(|()| url.set_username("")).ok();
+        url
     }
 
     /// The form that a runner's `http_proxy` variable takes.
@@ -70,9 +74,18 @@ fn userinfo(bytes: &[u8]) -> Option<String> {
 }
 
 impl Proxy {
+    /// The entries of `no_proxy` one by one, although people put several in one.
+    pub fn exclusions(&self) -> impl Iterator<Item = &str> {
+        let entries = self.no_proxy.iter().flat_map(|list| list.split(|c: char| c == ',' || c.is_whitespace()));
+        entries.filter(|entry| !entry.is_empty())
+    }
+
+    pub fn validate(&self) -> Result<(), TransportError> {
+        self.rules().map(drop)
+    }
+
     pub(crate) fn rules(&self) -> Result<Vec<reqwest::Proxy>, TransportError> {
-        let entries = self.no_proxy.iter().flat_map(|list| list.split([',', ' ', '\n']));
-        let exclusions = entries.map(exclusion).collect::<Result<Vec<_>, _>>()?.join(",");
+        let exclusions = self.exclusions().map(exclusion).collect::<Result<Vec<_>, _>>()?.join(",");
         let http = self.http.iter().map(|server| reqwest::Proxy::http(server.0.clone()));
         let https = self.https.iter().map(|server| reqwest::Proxy::https(server.0.clone()));
         http.chain(https)
@@ -86,7 +99,6 @@ impl Proxy {
 
 /// Rewrites the spellings that Go accepts into those that reqwest does. A port is dropped.
 fn exclusion(entry: &str) -> Result<&str, TransportError> {
-    let entry = entry.trim();
     if entry == "*" {
         return Ok("*,0.0.0.0/0,::/0");
     }

@@ -2,25 +2,35 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use paddock_api::{ConfigUrl, ObjectName, declaration::Declaration, meta::ObjectMeta, scale_set::ScaleSet};
-use paddock_plan::Inputs;
+use paddock_api::{
+    ConfigUrl, ObjectName, declaration::Declaration, meta::ObjectMeta, scale_set::ScaleSet, vault::KeyVault,
+};
+use paddock_plan::{Inputs, Problem};
 
 use super::{
-    login::{self, ProxyVariables, Resolved, Unresolved},
+    ProxyVariables,
+    login::{self, Resolved, Resolver, Unresolved},
     references::{Need, References},
+    vault::{Follower, Latest},
 };
 use crate::{
     Context,
     follow::Reading,
     github::{Connector, GitHub},
     store::Slot,
+    tenancy::Tenancy,
 };
 
 pub(crate) struct InputTracker {
     connector: Arc<dyn Connector>,
+    tenancy: Arc<Tenancy>,
+    slot: Arc<Slot>,
     references: References,
+    vault: Option<Follower>,
     declared: Option<(Arc<ScaleSet>, Arc<Declaration>)>,
     resolved: Option<Resolved>,
+    /// The vault that `resolved` came from.
+    resolved_from: Option<KeyVault>,
     inputs: Inputs,
     /// The URL that the spec gives or, while that is invalid, the one that it was registered under.
     url: Option<ConfigUrl>,
@@ -32,9 +42,13 @@ impl InputTracker {
     pub(crate) fn new(context: &Context, slot: Arc<Slot>) -> Self {
         Self {
             connector: Arc::clone(&context.github),
-            references: References::new(Arc::clone(&context.cluster), slot),
+            tenancy: Arc::clone(&context.tenancy),
+            references: References::new(Arc::clone(&context.cluster), Arc::clone(&slot)),
+            slot,
+            vault: None,
             declared: None,
             resolved: None,
+            resolved_from: None,
             inputs: Inputs::default(),
             url: None,
             clients: BTreeMap::new(),
@@ -52,7 +66,7 @@ impl InputTracker {
             self.declared = Some((Arc::clone(scale_set), Arc::clone(&declaration)));
             self.follow(scale_set, &declaration);
         }
-        if self.references.take_changed() || redeclared {
+        if self.references.take_changed() || redeclared || self.vault.as_ref().is_some_and(Follower::has_changed) {
             self.resolve(scale_set, &declaration);
         }
 
@@ -66,29 +80,43 @@ impl InputTracker {
 
     fn follow(&mut self, scale_set: &ScaleSet, declaration: &Declaration) {
         let in_template = declaration.template.iter().flat_map(|template| template.references());
-        let for_login = login::needs(&scale_set.spec.connection, declaration.credential_secret.as_deref().ok());
+        let for_login = login::needs(&scale_set.spec.connection, declaration);
         let wanted = in_template.map(|object| (object, Need::Digest));
         self.references.follow(wanted.chain(for_login.into_iter().map(|object| (object, Need::Data))).collect());
     }
 
     fn resolve(&mut self, scale_set: &ScaleSet, declaration: &Declaration) {
-        let (namespace, connection) = (&scale_set.metadata.namespace, &scale_set.spec.connection);
         let secret = declaration.credential_secret.as_deref();
         let registered = || scale_set.status.scale_set.as_ref()?.url.parse().ok();
         let url =
             declaration.target.as_ref().map(|target| target.url.clone()).ok().or_else(registered).or(self.url.take());
 
-        match secret.map(|secret| login::resolve(namespace, connection, secret, &self.references)) {
-            Ok(Ok(resolved)) => (self.resolved, self.inputs.problem) = (Some(resolved), None),
-            Ok(Err(Unresolved::Problem(problem))) => self.inputs.problem = Some(problem),
-            Ok(Err(Unresolved::Unread)) | Err(_) => self.inputs.problem = None,
-        }
+        self.inputs.settled = self.references.all_read();
+        let follower = self.vault.take();
+        let refusal = url.as_ref().and_then(|url| self.tenancy.admit_github(url).err());
+        let attempt = match (refusal, secret) {
+            (Some(refusal), _) => {
+                self.resolved = None;
+                Err(refusal.into())
+            }
+            (None, Ok(secret)) => self.login(scale_set, declaration.vault.as_ref(), secret, follower),
+            (None, Err(_)) => Err(Unresolved::Unread),
+        };
+        let refused = matches!(attempt, Err(Unresolved::Problem(_)));
+        self.inputs.problem = match attempt {
+            Ok((resolved, trouble)) => {
+                (self.resolved, self.resolved_from) = (Some(resolved), declaration.vault.clone());
+                trouble
+            }
+            Err(Unresolved::Problem(problem)) => Some(problem),
+            Err(Unresolved::Unread) => None,
+        };
         // Credentials that are only remembered were given for one host, and are not offered to another.
-        let named =
-            secret.is_ok_and(|secret| self.resolved.as_ref().is_some_and(|last| last.access.secret_name == secret));
+        let named = self.resolved_from == declaration.vault
+            && secret.is_ok_and(|secret| self.resolved.as_ref().is_some_and(|last| last.access.secret_name == secret));
         let moved =
             self.url.as_ref().zip(url.as_ref()).is_some_and(|(old, new)| old.url().origin() != new.url().origin());
-        if moved && (!named || self.inputs.problem.is_some()) {
+        if moved && (!named || refused) {
             self.resolved = None;
         }
         if let (Some(url), Some(resolved)) = (&url, &self.resolved) {
@@ -96,7 +124,6 @@ impl InputTracker {
         }
         self.url = url;
 
-        self.inputs.settled = self.references.all_read();
         self.inputs.access = self.resolved.as_ref().map(|resolved| resolved.access.clone());
         let in_template = declaration.template.iter().flat_map(|template| template.references());
         let digests = in_template.filter_map(|object| match self.references.get(&object)? {
@@ -105,6 +132,39 @@ impl InputTracker {
             Reading::Forbidden => None,
         });
         self.inputs.references = digests.collect();
+    }
+
+    /// Also gives what is wrong with a vault whose last secrets still serve. Keeps `follower` if it is still wanted.
+    fn login(
+        &mut self,
+        scale_set: &ScaleSet,
+        vault: Option<&KeyVault>,
+        secret: &str,
+        follower: Option<Follower>,
+    ) -> Result<(Resolved, Option<Problem>), Unresolved> {
+        let resolver = Resolver {
+            namespace: &scale_set.metadata.namespace,
+            connection: &scale_set.spec.connection,
+            tenancy: &self.tenancy,
+            objects: &|object| self.references.get(object),
+        };
+        let Some(vault) = vault else { return Ok((resolver.login(secret, None)?, None)) };
+        let order = resolver.order(vault, secret)?;
+        let follower = follower.filter(|follower| follower.follows(&order));
+        let follower = follower.unwrap_or_else(|| Follower::start(order, Arc::clone(&self.slot)));
+        match self.vault.insert(follower).take() {
+            Latest { secrets: Some(secrets), trouble } => {
+                let trouble = trouble.map(|Problem { reason, message, .. }| {
+                    Problem::degraded(reason, format!("{message} What was last read serves until a restart."))
+                });
+                Ok((resolver.login(secret, Some(&secrets))?, trouble))
+            }
+            Latest { secrets: None, trouble: Some(trouble) } => Err(trouble.into()),
+            Latest { secrets: None, trouble: None } => {
+                self.inputs.settled = false;
+                Err(Unresolved::Unread)
+            }
+        }
     }
 
     /// The client for a URL that this scale set uses or has used. Its credentials go to no other host.
@@ -139,5 +199,6 @@ impl InputTracker {
 
     pub(crate) fn reread(&self) {
         self.references.hurry();
+        self.vault.iter().for_each(Follower::hurry);
     }
 }

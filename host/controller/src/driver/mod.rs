@@ -3,8 +3,11 @@
 mod inputs;
 mod login;
 mod progress;
+mod proxies;
 mod references;
+mod rehearsal;
 mod stand_in;
+mod vault;
 
 use std::{sync::Arc, time::Duration};
 
@@ -20,9 +23,10 @@ use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
 use self::inputs::InputTracker;
-pub(crate) use self::login::ProxyVariables;
 pub(crate) use self::progress::News;
 pub use self::progress::Preview;
+pub(crate) use self::proxies::ProxyVariables;
+pub use self::rehearsal::{NoLogin, Rehearsal};
 use crate::{
     advisor::Advisor,
     executor::Executor,

@@ -107,7 +107,7 @@ impl References {
 }
 
 impl Content {
-    fn of(kind: Kind, object: &Value, need: Need) -> Self {
+    pub(crate) fn of(kind: Kind, object: &Value, need: Need) -> Self {
         let entries = |field: &str, encoded: bool| {
             let entries = object[field].as_object().into_iter().flatten();
             entries.filter_map(move |(key, value)| {

@@ -13,8 +13,9 @@ impl Executor {
     pub(super) async fn register(&self, target: &Target, previous: Option<&Registration>) -> Result<Outcome, Failure> {
         self.find_or_create(target, previous).await.map_err(|mut failure| {
             if failure.class == FailureClass::CredentialsRefused {
-                let secret = self.scale_set.spec.connection.github_config_secret.trim();
-                failure.message = format!("Secret {secret}, named by spec.githubConfigSecret: {}", failure.message);
+                let connection = &self.scale_set.spec.connection;
+                let (noun, secret) = (connection.secret_noun(), connection.github_config_secret.trim());
+                failure.message = format!("{noun} {secret}, named by spec.githubConfigSecret: {}", failure.message);
             }
             failure
         })

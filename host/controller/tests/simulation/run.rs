@@ -67,6 +67,7 @@ impl Run {
                     cluster: link.clone(),
                     github: link,
                     policies: policies.clone(),
+                    tenancy: Arc::default(),
                     clock: Arc::new(move || time.world().now()),
                     metrics: Arc::clone(&metrics),
                     namespaces: Vec::new(),

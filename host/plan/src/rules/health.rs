@@ -38,8 +38,8 @@ pub(super) fn report_inputs(planner: &mut Planner<'_>) {
         && let Some(expiry) = access.expires_at
         && planner.is_due(expiry.saturating_sub(EXPIRY_WARNING).unwrap_or(expiry))
     {
-        let message =
-            format!("The token in Secret {} expires at {expiry:.0}. Put a new one in it.", access.secret_name);
+        let (noun, name) = (observed.scale_set.spec.connection.secret_noun(), &access.secret_name);
+        let message = format!("The token in {noun} {name} expires at {expiry:.0}. Put a new one in it.");
         planner.report(Problem::degraded("CredentialsExpiring", message));
     }
 }

@@ -132,6 +132,12 @@ fn delete_pod(planner: &mut Planner<'_>, member: &Member<'_>, reason: &'static s
     }
 }
 
+/// A pod that went while no controller ran can no longer say so itself.
+fn any_template_uses_hooks(planner: &Planner<'_>) -> bool {
+    let sets = planner.survey.observed.children.runner_sets.values();
+    sets.filter_map(|set| set.spec.ephemeral_runner_spec.spec.0.get("containers")).any(paddock_api::pod::uses_hooks)
+}
+
 /// The garbage collector then deletes the pod, even where the controller has lost the right to.
 fn remove(planner: &mut Planner<'_>, member: &Member<'_>) {
     let Some(runner) = member.runner else { return };
@@ -141,7 +147,7 @@ fn remove(planner: &mut Planner<'_>, member: &Member<'_>) {
         uid: runner.metadata.uid.clone(),
         // GitHub has not vouched for it, and the cache may not show a pod that a predecessor created.
         confirm_no_pod: !deregistered && member.pod.is_none(),
-        sweep_hooks: member.notes.uses_hooks,
+        sweep_hooks: member.notes.uses_hooks || (member.pod.is_none() && any_template_uses_hooks(planner)),
     };
     let message =
         format!("The runner {} could not be removed from GitHub, which drops it once it is offline.", member.name);

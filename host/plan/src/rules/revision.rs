@@ -203,7 +203,7 @@ pub(super) fn runner_spec(planner: &Planner<'_>, held: &Registration) -> RunnerS
     let connection = Connection {
         github_config_url: held.url.clone(),
         github_config_secret: access.map(|access| access.secret_name.clone()).unwrap_or_default(),
-        ..Connection::default()
+        ..planner.survey.observed.scale_set.spec.connection.without_proxies()
     };
     RunnerSpec { connection, runner_scale_set_id: held.id, ..RunnerSpec::default() }
 }
