@@ -9,9 +9,9 @@ mod logging;
 mod migrate;
 mod rights;
 mod run;
-mod tenancy;
 mod schemas;
 mod scope;
+mod tenancy;
 mod terminal;
 
 use std::process::ExitCode;

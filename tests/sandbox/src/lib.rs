@@ -2,7 +2,7 @@
 //!
 //! - [`ControlPlane`] runs a real etcd, API server and controller manager. [`Cluster`] is the way
 //!   into one: a [`Kube`] client, kubeconfigs and the [`Audit`] log.
-//! - [`github`] simulates GitHub over real HTTP, and [`Proxy`] can stand in front of it.
+//! - [`github`] simulates GitHub over real HTTP, and [`Proxy`] can stand in front of it. [`KeyVault`] simulates Azure's.
 //! - [`Node`] simulates the scheduler, the kubelet and the runner inside each pod.
 //! - [`Controller`] runs the binary with narrow rights. [`Tenant`] and [`Manifest`] give it work.
 //! - [`Scratch`] sees to it that no process or file outlives the run.
@@ -23,6 +23,7 @@ mod rights;
 mod scratch;
 mod tenant;
 mod tls;
+mod vault;
 mod wait;
 mod web_server;
 
@@ -41,5 +42,6 @@ pub use rights::{CLUSTER_RIGHTS, ManagerRole};
 pub use scratch::Scratch;
 pub use tenant::{SCALE_SET_NAME_LABEL, SCALE_SET_UID_LABEL, Tenant};
 pub use tls::PrivateCa;
+pub use vault::{ClientCertificate, KeyVault};
 pub use wait::{eventually, patience};
 pub use web_server::WebServer;

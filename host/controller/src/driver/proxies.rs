@@ -54,7 +54,8 @@ impl Resolver<'_> {
             parts.push(secret.digest.clone());
             let unusable =
                 |cause: String| invalid("InvalidCredentials", format!("{noun} {name}, named by {field}: {cause}"));
-            let value = |key: &str| secret.data.get(key).ok_or_else(|| unusable(format!("it has no key {key}. Add it")));
+            let value =
+                |key: &str| secret.data.get(key).ok_or_else(|| unusable(format!("it has no key {key}. Add it")));
             let joined = plain.with_credentials(value("username")?, value("password")?);
             joined.map(Some).map_err(|error| unusable(error.to_string()))
         };

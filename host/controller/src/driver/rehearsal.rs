@@ -44,7 +44,11 @@ impl Rehearsal<'_> {
     }
 
     /// `objects` has `None` for those that do not exist. Only a vault is spoken to.
-    pub async fn login(&self, url: &ConfigUrl, objects: &BTreeMap<ObjectName, Option<Value>>) -> Result<Login, NoLogin> {
+    pub async fn login(
+        &self,
+        url: &ConfigUrl,
+        objects: &BTreeMap<ObjectName, Option<Value>>,
+    ) -> Result<Login, NoLogin> {
         self.tenancy.admit_github(url).map_err(NoLogin::Problem)?;
         let secret = self.declaration.credential_secret.as_deref().map_err(|_| NoLogin::Unknown)?;
         let objects = |object: &ObjectName| {
