@@ -1,5 +1,5 @@
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager
-TEST_TOOLS := $(CONTROL_PLANE) kubectl helm3 helm4 lua wasm
+TEST_TOOLS := $(CONTROL_PLANE) kubectl helm3 helm4 lua prometheus promtool wasm
 
 # The features that turn on tests which need more than Rust.
 FEATURES := cluster wasm

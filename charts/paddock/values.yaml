@@ -91,6 +91,27 @@ serviceMonitor:
   relabelings: []
   metricRelabelings: []
 
+# Alert rules. Needs metrics, and the Prometheus Operator's CRDs.
+prometheusRule:
+  enabled: false
+  # For the PrometheusRule object, so that Prometheus selects it.
+  labels: {}
+  # For every alert.
+  alertLabels: {}
+  # Changes to single alerts of files/alerts.yaml.
+  alerts: {}
+  #  PaddockScaleSetFull: {enabled: false}
+  #  PaddockJobsWaiting: {for: 30m, labels: {severity: critical}}   # also expr and annotations
+
+# A ConfigMap for the sidecar that loads Grafana's dashboards.
+grafanaDashboard:
+  enabled: false
+  # Empty: the controller's.
+  namespace: ""
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
+
 networkPolicy:
   enabled: false
   # The peers that may read metrics. Empty: all. Nothing else is let in.

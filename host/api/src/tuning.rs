@@ -21,6 +21,8 @@ pub struct Tuning {
     pub outdated_retry: SignedDuration,
     /// How long cleanup keeps trying to reach GitHub.
     pub cleanup_timeout: SignedDuration,
+    /// Log this scale set at the debug level, whatever the controller's level is.
+    pub debug: bool,
     /// One message for each annotation that was ignored.
     pub mistakes: Vec<String>,
 }
@@ -34,6 +36,7 @@ impl Default for Tuning {
             registration_check: SignedDuration::from_mins(1),
             outdated_retry: SignedDuration::from_mins(10),
             cleanup_timeout: SignedDuration::from_mins(2),
+            debug: false,
             mistakes: Vec::new(),
         }
     }
@@ -52,6 +55,7 @@ impl Tuning {
                 Some("registration-check") => duration(value).map(|value| tuning.registration_check = value),
                 Some("outdated-retry") => duration(value).map(|value| tuning.outdated_retry = value),
                 Some("cleanup-timeout") => duration(value).map(|value| tuning.cleanup_timeout = value),
+                Some("log-level") => is_debug(value).map(|debug| tuning.debug = debug),
                 // The default policy acts on it, and has no way to report a mistake.
                 Some("protect-busy-runners") => flag(value).map(drop),
                 _ => Ok(()),
@@ -66,6 +70,15 @@ impl Tuning {
 
 fn flag(text: &str) -> Result<bool, &'static str> {
     text.to_ascii_lowercase().parse().map_err(|_| "\"true\" or \"false\"")
+}
+
+/// No level is quieter than the controller's: a scale set's author cannot hide warnings from the operator.
+fn is_debug(level: &str) -> Result<bool, &'static str> {
+    match level.to_ascii_lowercase().as_str() {
+        "debug" => Ok(true),
+        "info" | "" => Ok(false),
+        _ => Err("\"debug\" or \"info\""),
+    }
 }
 
 fn duration(text: &str) -> Result<SignedDuration, &'static str> {
@@ -87,6 +100,7 @@ mod tests {
     fn values_are_read_as_people_type_them() {
         assert_eq!(parse("paddock/startup-timeout", " 1h30m\n").startup_timeout, SignedDuration::from_mins(90));
         assert!(parse("paddock/paused", "True").paused);
+        assert!(parse("paddock/log-level", "DEBUG ").debug);
     }
 
     #[test]

@@ -40,6 +40,9 @@ pub(crate) struct Run {
     /// Serve /metrics at HOST:PORT or :PORT; 0 for off
     #[arg(long, value_name = "ADDRESS", default_value = "0")]
     metrics_addr: String,
+    /// How many combinations of label values each job metric of a scale set may have; further jobs share one
+    #[arg(long, value_name = "COUNT", default_value_t = paddock_controller::metrics::DEFAULT_MAX_LABEL_SETS)]
+    metrics_max_label_sets: usize,
     /// Serve /healthz and /readyz at HOST:PORT or :PORT; 0 for off
     #[arg(long, value_name = "ADDRESS", default_value = "0")]
     health_probe_bind_address: String,
@@ -58,7 +61,8 @@ impl Run {
         self.logging.start();
         self.arc_flags.warn();
         let shutdown = shutdown_on_signal()?;
-        let (metrics, ready) = (Arc::new(Metrics::new()), Arc::new(AtomicBool::new(false)));
+        let metrics = Arc::new(Metrics::with_max_label_sets(self.metrics_max_label_sets));
+        let ready = Arc::new(AtomicBool::new(false));
         serve("--metrics-addr", &self.metrics_addr, server::metrics(Arc::clone(&metrics))).await?;
         let pulse = server::Pulse::default();
         let probes = server::probes(Arc::clone(&ready), pulse.clone());

@@ -15,6 +15,7 @@ use tracing::Instrument;
 use crate::{
     Context,
     github::{GitHub, GitHubError, Session},
+    metrics::ScaleSetMetrics,
     store::Slot,
 };
 
@@ -39,6 +40,7 @@ impl Listener {
         github: Arc<dyn GitHub>,
         goal: ListenerGoal,
         events: mpsc::UnboundedSender<ListenerEvent>,
+        metrics: Arc<ScaleSetMetrics>,
     ) -> Self {
         let (capacity, stop) = (watch::Sender::new(goal.capacity), CancellationToken::new());
         let task = Task {
@@ -48,10 +50,12 @@ impl Listener {
             owner: context.instance.clone(),
             capacity: capacity.subscribe(),
             events,
+            metrics: Arc::clone(&metrics),
             failures: 0,
             offers: VecDeque::new(),
         };
-        let task = AbortOnDropHandle::new(tokio::spawn(slot.guard(task.run(stop.clone())).in_current_span()));
+        let task = paddock_github::observed(metrics, task.run(stop.clone()));
+        let task = AbortOnDropHandle::new(tokio::spawn(slot.guard(task).in_current_span()));
         Self { identity: goal.identity, capacity, stop, task }
     }
 
@@ -77,6 +81,7 @@ struct Task {
     owner: String,
     capacity: watch::Receiver<u32>,
     events: mpsc::UnboundedSender<ListenerEvent>,
+    metrics: Arc<ScaleSetMetrics>,
     /// In a row.
     failures: u32,
     jitter: fastrand::Rng,
@@ -104,6 +109,7 @@ impl Task {
             };
             stop.run_until_cancelled(self.back_off(error)).await;
         }
+        self.metrics.not_listening();
         self.tell(ListenerEvent::Stopped { left_open });
     }
 
@@ -114,6 +120,7 @@ impl Task {
             // Renewing its token can give a session another id.
             if announced.replace(session.id()) != Some(session.id()) {
                 tracing::info!("listening for jobs");
+                self.metrics.connected(session.statistics());
                 let statistics = session.statistics().map(statistics).unwrap_or_default();
                 self.tell(ListenerEvent::Connected { session: self.record(session), statistics });
             }
@@ -137,8 +144,10 @@ impl Task {
             // GitHub learns the capacity from a poll only. A message that this cuts off comes again.
             Ok(()) = self.capacity.changed() => return Ok(()),
         };
+        self.metrics.polled(polled.as_ref());
         match polled {
             Some(message) => {
+                log(&message);
                 // Acted on first: if the process dies here, the message comes again, which does no harm.
                 let offered =
                     message.available_jobs().into_iter().filter(|id| !self.offers.contains(id)).collect::<Vec<_>>();
@@ -173,6 +182,7 @@ impl Task {
         let pause = FIRST_RETRY.saturating_mul(1 << self.failures.min(10)).min(LONGEST_RETRY);
         let asked = error.retry_after.map(|wait| wait.unsigned_abs()).unwrap_or_default();
         self.failures = self.failures.saturating_add(1);
+        self.metrics.not_listening();
         self.tell(ListenerEvent::Failed(error.into()));
         sleep(pause.mul_f64(0.75 + self.jitter.f64() / 4.0).max(asked)).await;
     }
@@ -194,6 +204,22 @@ impl Task {
 
 fn statistics(counts: paddock_github::Statistics) -> Statistics {
     Statistics { assigned: counts.assigned_jobs, running: counts.running_jobs }
+}
+
+fn log(message: &Message) {
+    let (assigned, running) = message.statistics.map(|counts| (counts.assigned_jobs, counts.running_jobs)).unzip();
+    tracing::debug!(id = message.id, assigned, running, unreadable = message.skipped, "a message from GitHub");
+    for event in &message.events {
+        let (what, runner, result) = match event {
+            Event::Available(_) => ("is on offer", None, None),
+            Event::Assigned(_) => ("is assigned", None, None),
+            Event::Started { runner, .. } => ("has started", Some(runner), None),
+            Event::Completed { runner, result, .. } => ("has ended", runner.as_ref(), Some(result)),
+        };
+        let (job, runner) = (event.job(), runner.map(|runner| &runner.name));
+        let repository = format_args!("{}/{}", job.owner_name, job.repository_name);
+        tracing::debug!(job = job.display_name, repository, run = job.workflow_run_id, runner, result, "a job {what}");
+    }
 }
 
 fn news(message: &Message) -> ListenerEvent {

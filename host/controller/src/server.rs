@@ -10,20 +10,20 @@ use std::{
 
 use axum::{
     Router,
-    http::{StatusCode, header},
+    http::{HeaderMap, StatusCode, header},
     routing::get,
 };
 use tokio::time::Instant;
 
-use crate::metrics::Metrics;
-
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+use crate::metrics::{Format, Metrics};
 
 pub fn metrics(metrics: Arc<Metrics>) -> Router {
-    let scrape = move || async move {
-        metrics
-            .encode()
-            .map(|body| ([(header::CONTENT_TYPE, OPEN_METRICS)], body))
+    let scrape = move |headers: HeaderMap| async move {
+        let format = Format::accepted(headers.get(header::ACCEPT).and_then(|it| it.to_str().ok()).unwrap_or_default());
+        // A large page would hold up the scale sets whose tasks share this thread.
+        tokio::task::spawn_blocking(move || metrics.encode(format))
+            .await
+            .map(|body| ([(header::CONTENT_TYPE, format.content_type())], body))
             .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
     };
     Router::new().route("/metrics", get(scrape))

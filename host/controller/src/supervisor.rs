@@ -93,6 +93,7 @@ impl Controller {
         for scale_set in shared.store.scale_sets() {
             shared.claims.expect(&scale_set, shared.context.now());
         }
+        shared.context.metrics.started_leading();
         services.spawn(held::keep_sweeping(shared.clone(), sweeps));
 
         let mut seeds = fastrand::Rng::with_seed(shared.context.seed);
@@ -149,7 +150,7 @@ async fn supervise(shared: Shared, slot: Arc<Slot>, mut seeds: fastrand::Rng, sh
     while shutdown.run_until_cancelled(await_turn(&shared, &slot)).await.is_some() {
         let driver = Driver::new(shared.clone(), Arc::clone(&slot), seeds.u64(..));
         // At the highest level, so that it names the scale set on every line that is shown.
-        let span = tracing::error_span!("driver", scale_set = tracing::field::Empty);
+        let span = tracing::error_span!("driver", scale_set = tracing::field::Empty, debug = false);
         let fault = match AssertUnwindSafe(driver.run(shutdown.clone())).catch_unwind().instrument(span.clone()).await {
             Ok(Exit::Gone) => return,
             Ok(Exit::Stopped) => continue,

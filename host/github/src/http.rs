@@ -2,17 +2,20 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use reqwest::{
     Method, StatusCode,
     header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue},
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
+use tokio::time::Instant;
 use url::Url;
 
 use crate::{
-    Error, ErrorKind, Limits, RequestIds, diagnosis,
+    Error, ErrorKind, Exchange, Limits, RateLimit, RequestIds, diagnosis,
     json::{self, Object},
+    observer,
     operation::Operation,
 };
 
@@ -67,9 +70,21 @@ impl Reply {
     }
 
     pub(crate) fn error(&self, kind: ErrorKind, explanation: impl Into<String>) -> Error {
+        Error::new(kind, self.operation, explanation).in_reply(self.status.as_u16(), self.request_ids())
+    }
+
+    fn request_ids(&self) -> RequestIds {
         let id = |name| self.header(name).map(|id| id.chars().filter(char::is_ascii_graphic).take(128).collect());
-        let ids = RequestIds { activity_id: id("activityid"), github_request_id: id("x-github-request-id") };
-        Error::new(kind, self.operation, explanation).in_reply(self.status.as_u16(), ids)
+        RequestIds { activity_id: id("activityid"), github_request_id: id("x-github-request-id") }
+    }
+
+    fn rate_limit(&self) -> Option<RateLimit> {
+        Some(RateLimit {
+            limit: self.header("x-ratelimit-limit")?.parse().ok()?,
+            remaining: self.header("x-ratelimit-remaining")?.parse().ok()?,
+            reset: Timestamp::from_second(self.header("x-ratelimit-reset")?.parse().ok()?).ok()?,
+            resource: self.header("x-ratelimit-resource").unwrap_or("core").into(),
+        })
     }
 }
 
@@ -87,15 +102,18 @@ impl Http {
             if operation == Operation::Poll { self.limits.poll_timeout } else { self.limits.request_timeout };
         let mut repeats = 0;
         loop {
-            let error = match tokio::time::timeout(deadline, self.attempt(&request)).await {
-                Ok(Ok(reply)) => return Ok(reply),
-                Ok(Err(error)) => error,
-                Err(_) => return Err(diagnosis::timeout(operation, &request.url, deadline)),
-            };
-            if repeats == self.limits.retries || !is_worth_repeating(operation, &error) {
-                return Err(error);
+            let started = Instant::now();
+            let attempt = tokio::time::timeout(deadline, self.attempt(&request)).await;
+            let timed_out = attempt.is_err();
+            let attempt = attempt.unwrap_or_else(|_| Err(diagnosis::timeout(operation, &request.url, deadline)));
+            let rate_limit = attempt.as_ref().ok().and_then(Reply::rate_limit);
+            let result = attempt
+                .and_then(|reply| if reply.status.is_success() { Ok(reply) } else { Err(diagnosis::refusal(&reply)) });
+            report(operation, &result, started.elapsed(), rate_limit);
+            match result {
+                Err(error) if !timed_out && repeats < self.limits.retries && is_worth_repeating(operation, &error) => {}
+                result => return result,
             }
-            tracing::debug!(%error, request_ids = ?error.request_ids(), "repeating a request to GitHub");
             self.pause(repeats).await;
             repeats += 1;
         }
@@ -107,6 +125,7 @@ impl Http {
         tokio::time::sleep(longest.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
     }
 
+    /// Returns a reply with any status.
     async fn attempt(&self, request: &Request<'_>) -> Result<Reply, Error> {
         let operation = request.operation;
         let failed = |error| diagnosis::network(operation, &request.url, &error);
@@ -126,7 +145,7 @@ impl Http {
                 break;
             }
         }
-        if reply.status.is_success() { Ok(reply) } else { Err(diagnosis::refusal(&reply)) }
+        Ok(reply)
     }
 
     fn build(&self, request: &Request<'_>) -> Result<reqwest::RequestBuilder, Error> {
@@ -156,6 +175,27 @@ impl Http {
             None if matches!(operation.method(), Method::POST | Method::PATCH) => builder.header(CONTENT_LENGTH, 0),
             None => builder,
         })
+    }
+}
+
+/// Tells nothing of a URL or a body, as either can hold a token.
+fn report(operation: Operation, result: &Result<Reply, Error>, took: Duration, rate_limit: Option<RateLimit>) {
+    let (status, ids, error) = match result {
+        Ok(reply) => (Some(reply.status.as_u16()), reply.request_ids(), None),
+        Err(error) => (error.status(), error.request_ids().clone(), Some(error)),
+    };
+    tracing::debug!(
+        operation = operation.name(),
+        status,
+        milliseconds = u64::try_from(took.as_millis()).ok(),
+        request_id = ids.github_request_id,
+        activity_id = ids.activity_id,
+        error = error.map(tracing::field::display),
+        "a request to GitHub"
+    );
+    if let Some(observer) = observer::current() {
+        let (failure, duration) = (error.map(Error::kind), (operation != Operation::Poll).then_some(took));
+        observer.exchanged(Exchange { operation: operation.name(), status, failure, duration, rate_limit });
     }
 }
 

@@ -5,6 +5,7 @@
 //! - [`Session`] long-polls one scale set's queue for [`Message`]s.
 //! - `auth` exchanges credentials for the Actions service's token, and `token_cache` shares it.
 //! - `http` sends one request within its [`Limits`], and `diagnosis` turns a failure into an [`Error`].
+//! - An [`Observer`] is told of each request.
 //! - `json` reads replies as leniently as GitHub's own client does.
 //! - [`vault`] reads credentials from Azure Key Vault, over the same kind of transport.
 
@@ -18,6 +19,7 @@ mod http;
 mod json;
 mod limits;
 mod message;
+mod observer;
 mod operation;
 mod proxy;
 mod runner;
@@ -34,6 +36,7 @@ pub use credentials::{Credentials, CredentialsError};
 pub use error::{Error, ErrorKind, RequestIds};
 pub use limits::Limits;
 pub use message::{Event, Job, JobRunner, Message, Statistics};
+pub use observer::{Exchange, Observer, RateLimit, observed};
 pub use proxy::{Proxy, ProxyServer};
 pub use runner::{JitConfig, Runner};
 pub use scale_set::{DEFAULT_RUNNER_GROUP_ID, RunnerGroup, ScaleSet, ScaleSetSpec};

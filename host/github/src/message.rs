@@ -29,7 +29,7 @@ pub struct Message {
     pub skipped: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Event {
     /// The job is on offer, and has to be acquired.
     Available(Job),
@@ -47,14 +47,14 @@ pub enum Event {
 }
 
 /// The runner that an event names: by id, by name or by both. What is absent is 0 or empty.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct JobRunner {
     pub id: i64,
     pub name: String,
 }
 
 /// What is absent is 0, empty or `None`. Workflow authors choose several of these strings.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Job {
     pub runner_request_id: i64,
     pub workflow_run_id: i64,

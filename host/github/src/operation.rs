@@ -51,6 +51,29 @@ impl Operation {
         }
     }
 
+    /// Public, as the value of a metric's label.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            InstallationToken => "installation_token",
+            RegistrationToken => "registration_token",
+            ServiceToken => "service_token",
+            FindRunnerGroup => "get_runner_group",
+            FindScaleSet | GetScaleSet => "get_scale_set",
+            CreateScaleSet => "create_scale_set",
+            UpdateScaleSet => "update_scale_set",
+            DeleteScaleSet => "delete_scale_set",
+            GenerateJitConfig => "register_runner",
+            FindRunner | GetRunner => "get_runner",
+            RemoveRunner => "remove_runner",
+            OpenSession => "open_session",
+            RefreshSession => "renew_session",
+            DeleteSession => "close_session",
+            Poll => "poll",
+            Acknowledge => "acknowledge",
+            Acquire => "acquire_jobs",
+        }
+    }
+
     pub(crate) fn method(self) -> Method {
         match self {
             FindRunnerGroup | FindScaleSet | GetScaleSet | FindRunner | GetRunner | Poll => Method::GET,

@@ -14,6 +14,7 @@ use tokio::time::Instant;
 use crate::{
     Error, ErrorKind,
     auth::{Grant, SignIn},
+    observer,
     operation::Operation,
 };
 
@@ -72,7 +73,7 @@ impl TokenCache {
     /// Signs in on a task of its own, so that it ends even if every caller is cancelled.
     fn take_off(self: &Arc<Self>) -> Flight {
         let cache = self.clone();
-        let task = tokio::spawn(async move {
+        let task = tokio::spawn(observer::on_callers_behalf(async move {
             let result = cache.sign_in.run().await.map(Arc::new);
             // Before the token changes, or a caller in between would sign in again.
             if let Err(error) = &result {
@@ -80,7 +81,7 @@ impl TokenCache {
             }
             cache.state().token = result.clone().map_or(Token::Absent, Token::Held);
             result
-        });
+        }));
         let interrupted = |_| Err(Error::new(ErrorKind::Transient, Operation::ServiceToken, "the process is stopping"));
         task.map(move |joined| joined.unwrap_or_else(interrupted)).boxed().shared()
     }

@@ -5,6 +5,7 @@
 //! - [`github`] simulates GitHub over real HTTP, and [`Proxy`] can stand in front of it. [`KeyVault`] simulates Azure's.
 //! - [`Node`] simulates the scheduler, the kubelet and the runner inside each pod.
 //! - [`Controller`] runs the binary with narrow rights. [`Tenant`] and [`Manifest`] give it work.
+//! - [`Prometheus`] is a real one that scrapes it.
 //! - [`Scratch`] sees to it that no process or file outlives the run.
 //!
 //! The controller is a black box here: this crate shares no code with it.
@@ -18,6 +19,7 @@ mod node;
 mod object;
 mod port;
 mod process;
+mod prometheus;
 mod proxy;
 mod rights;
 mod scratch;
@@ -37,6 +39,7 @@ pub use node::{Agent, Behaviour, News, Node};
 pub use object::{Condition, Object, items, parse_manifests};
 pub use port::Port;
 pub use process::Process;
+pub use prometheus::{Prometheus, promtool};
 pub use proxy::{Proxy, ProxyRequest};
 pub use rights::{CLUSTER_RIGHTS, ManagerRole};
 pub use scratch::Scratch;

@@ -13,7 +13,9 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use paddock_api::scale_set::ScaleSet;
-use paddock_plan::{Action, FailureClass, ListenerEvent, ListenerGoal, Memory, Observed, Outcome, Plan};
+use paddock_plan::{
+    Action, FailureClass, ListenerEvent, ListenerGoal, Memory, Notice, Observed, Outcome, Plan, Survey,
+};
 use tokio::{
     sync::mpsc,
     task::{JoinError, JoinSet},
@@ -29,8 +31,10 @@ pub(crate) use self::proxies::ProxyVariables;
 pub use self::rehearsal::{NoLogin, Rehearsal};
 use crate::{
     advisor::Advisor,
+    events,
     executor::Executor,
     listener::Listener,
+    metrics::ScaleSetMetrics,
     store::{Place, Slot},
     supervisor::Shared,
 };
@@ -60,6 +64,7 @@ pub(crate) struct Driver {
     memory: Memory,
     inputs: InputTracker,
     advisor: Advisor,
+    metrics: Arc<ScaleSetMetrics>,
     actions: JoinSet<Result<(Action, Outcome), Elapsed>>,
     /// Why this driver cannot go on. The supervisor starts a new one, which recovers.
     broken: Option<Exit>,
@@ -75,6 +80,7 @@ impl Driver {
             memory: Memory::new(seed),
             inputs: InputTracker::new(&shared.context, Arc::clone(&slot)),
             advisor: Advisor::new(&shared.context),
+            metrics: shared.context.metrics.add_scale_set(Arc::clone(&shared.context.clock)),
             actions: JoinSet::new(),
             broken: None,
             listener: None,
@@ -90,7 +96,6 @@ impl Driver {
         while !shutdown.is_cancelled() && self.shared.serves(&self.slot) {
             if self.memory.is_at_rest() && self.shared.store.retire(&self.slot) {
                 self.shared.claims.withdraw(&self.slot.key.uid);
-                self.note_poll(None);
                 return Exit::Gone;
             }
             let Ok(wait) = timeout(LONGEST_PASS, self.pass()).await else { return Exit::Stalled };
@@ -109,7 +114,6 @@ impl Driver {
         }
         // A launch that is cut short wastes a registration, and an open session keeps a successor waiting.
         let listener = self.listener.take();
-        self.note_poll(None);
         let close = async {
             if let Some(listener) = listener {
                 listener.close().await;
@@ -152,6 +156,7 @@ impl Driver {
         }
         let now = self.now();
         let survey = self.memory.survey(&observed, now);
+        self.measure(&survey);
         let held = |object: &_| place.held.get(object).cloned().or_else(|| self.inputs.metadata(object));
         let decisions = self.advisor.ask(&survey, place.labels.as_ref(), &held).await;
         let plan = paddock_plan::plan(&survey, &decisions, &self.memory);
@@ -163,6 +168,18 @@ impl Driver {
         let wake_at: Option<Timestamp> = plan.wake_at.into_iter().chain(self.advisor.next_expiry()).min();
         self.execute(plan, &observed);
         wake_at.map(|time| time.duration_since(self.now()).try_into().unwrap_or_default())
+    }
+
+    fn measure(&self, survey: &Survey<'_>) {
+        let Some(complaint) = self.metrics.surveyed(survey, self.memory.runner_failures()) else { return };
+        let (context, scale_set) = (Arc::clone(&self.shared.context), Arc::clone(&survey.observed.scale_set));
+        // Only an edit gets an Event, so that a restart writes nothing.
+        if scale_set.status.observed_generation == scale_set.metadata.generation {
+            return tracing::warn!("{complaint}");
+        }
+        let notice = Notice::warning("InvalidListenerMetrics", complaint);
+        let publish = async move { events::publish(&context, &scale_set.metadata, notice).await };
+        self.shared.background.spawn(publish.in_current_span());
     }
 
     async fn observe(&mut self, place: &Place) -> Option<Observed> {
@@ -182,6 +199,7 @@ impl Driver {
         }
         let (scale_set, vanished) = seen;
         let (declaration, inputs) = self.inputs.update(&scale_set);
+        Span::current().record("debug", declaration.tuning.debug);
         Some(Observed {
             scale_set,
             declaration,
@@ -204,7 +222,8 @@ impl Driver {
                 ca: observed.inputs.access.as_ref().map(|access| access.ca.clone()).unwrap_or_default(),
                 proxy_variables: self.inputs.proxy_variables(),
             };
-            self.actions.spawn(timeout(LONGEST_ACTION, executor.run(planned)).in_current_span());
+            let action = paddock_github::observed(self.metrics.clone(), executor.run(planned));
+            self.actions.spawn(timeout(LONGEST_ACTION, action).in_current_span());
         }
     }
 
@@ -213,8 +232,9 @@ impl Driver {
             (Some(listener), goal) => listener.steer(goal.as_ref()),
             (None, Some(goal)) => {
                 let Some(github) = self.inputs.client(&goal.registration.url) else { return };
-                let (slot, events) = (Arc::clone(&self.slot), self.events.0.clone());
-                self.listener = Some(Listener::start(&self.shared.context, slot, github, goal, events));
+                let (slot, events, metrics) =
+                    (Arc::clone(&self.slot), self.events.0.clone(), Arc::clone(&self.metrics));
+                self.listener = Some(Listener::start(&self.shared.context, slot, github, goal, events, metrics));
                 self.hear(ListenerEvent::Started);
             }
             (None, None) => {}
@@ -236,17 +256,10 @@ impl Driver {
     fn hear(&mut self, event: ListenerEvent) {
         match &event {
             ListenerEvent::Stopped { .. } => self.listener = None,
-            ListenerEvent::Message { .. } | ListenerEvent::Quiet => self.note_poll(Some(self.now())),
             ListenerEvent::Failed(failure) if failure.class == FailureClass::CredentialsRefused => self.inputs.reread(),
             _ => {}
         }
         self.memory.hear(event, self.now());
-    }
-
-    fn note_poll(&self, time: Option<Timestamp>) {
-        if let Some((scale_set, _)) = &self.last_seen {
-            self.shared.context.metrics.polled(&scale_set.metadata, time);
-        }
     }
 
     fn now(&self) -> Timestamp {

@@ -2,7 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use paddock_controller::{Context, Controller, Policies, metrics::Metrics, server::Pulse};
+use paddock_controller::{
+    Context, Controller, Policies,
+    metrics::{Format, Metrics},
+    server::Pulse,
+};
 use paddock_policy::Snapshot;
 use tokio::{
     sync::watch,
@@ -99,7 +103,7 @@ impl Run {
 
     /// The value of `paddock_task_restarts_total`.
     pub(crate) fn restarts(&self) -> u64 {
-        let metrics = self.metrics.encode().unwrap();
+        let metrics = self.metrics.encode(Format::Text);
         metrics.lines().find_map(|line| line.strip_prefix("paddock_task_restarts_total ")).unwrap().parse().unwrap()
     }
 

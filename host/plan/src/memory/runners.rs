@@ -28,6 +28,8 @@ pub(crate) struct Runners {
     pub(crate) notes: BTreeMap<String, Notes>,
     /// Newest first.
     pub(crate) failures: Vec<RunnerFailure>,
+    /// Since this process took the scale set on.
+    failure_count: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -129,6 +131,7 @@ impl Runners {
             let time = Timestamp::from_second(time.as_second()).unwrap_or(time);
             self.failures.insert(0, RunnerFailure { runner: runner.into(), time, reason, message, exit_code });
             self.failures.truncate(FAILURES_KEPT);
+            self.failure_count += 1;
         }
     }
 }
@@ -140,6 +143,10 @@ struct Verdict {
 }
 
 impl Memory {
+    pub fn runner_failures(&self) -> u64 {
+        self.runners.failure_count
+    }
+
     pub(crate) fn note_runners(&mut self, observed: &Observed, now: Timestamp) {
         let (children, tuning) = (&observed.children, &observed.declaration.tuning);
         for (name, runner) in &children.runners {

@@ -13,6 +13,7 @@ mod guides;
 mod idle;
 mod leadership;
 mod migration;
+mod monitoring;
 mod names;
 mod network;
 mod pod_contract;

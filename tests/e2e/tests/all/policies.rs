@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 /// A site policy that does what its settings say, in every hook.
-const PUPPET: &[u8] = include_bytes!("../../../../host/policy/tests/puppet/puppet.wasm");
+pub(crate) const PUPPET: &[u8] = include_bytes!("../../../../host/policy/tests/puppet/puppet.wasm");
 const CONFIG: &str = "mounted/policies.yaml";
 
 /// A config with that one policy, and these further keys in its entry.

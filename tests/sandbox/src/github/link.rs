@@ -59,8 +59,8 @@ pub(super) async fn connect(
     let link = Link { orders: sender.clone(), reports_on_hangup: mode == Mode::ReportOnHangup };
     let admitted = service.lock().admit(jit_config.trim(), (mode != Mode::Touch).then_some(link));
     match admitted {
-        Err(refusal) => refusal.into_http(false),
-        Ok(_) if mode == Mode::Touch => Reply::empty(204).into_http(false),
+        Err(refusal) => refusal.into_http("", false),
+        Ok(_) if mode == Mode::Touch => Reply::empty(204).into_http("", false),
         Ok(runner) => {
             let connection = Connection { service, runner, mode, orders, _open: sender, job: None, over: false };
             let lines = futures::stream::unfold(connection, |mut connection| async {

@@ -91,6 +91,8 @@ pub struct Call {
     /// The owner in the call's path; empty where there is none.
     pub owner: String,
     pub at: Timestamp,
+    /// What the reply gives as `X-GitHub-Request-Id` and `ActivityId`.
+    pub request_id: String,
     /// Absent while the call is in progress, and if it never got an answer.
     pub status: Option<u16>,
 }

@@ -4,7 +4,6 @@ use axum::body::Body;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
-use uuid::Uuid;
 
 /// A refusal is a reply too, so that handlers can leave early with `?`.
 pub(super) type Outcome = Result<Reply, Reply>;
@@ -54,15 +53,14 @@ impl Reply {
         self
     }
 
-    pub(super) fn into_http(mut self, byte_order_mark: bool) -> Response {
+    pub(super) fn into_http(mut self, request_id: &str, byte_order_mark: bool) -> Response {
         if byte_order_mark && !self.body.is_empty() {
             self.body.insert(0, '\u{feff}');
         }
-        let request_id = Uuid::new_v4().to_string();
         let mut response = Response::builder()
             .status(self.status)
-            .header("activityid", &request_id)
-            .header("x-github-request-id", &request_id);
+            .header("activityid", request_id)
+            .header("x-github-request-id", request_id);
         for (name, value) in self.headers {
             response = response.header(name, value);
         }

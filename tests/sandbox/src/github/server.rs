@@ -12,6 +12,7 @@ use axum::routing::post;
 use jiff::Timestamp;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout_at};
+use uuid::Uuid;
 
 use super::endpoint::Request;
 use super::records::Call;
@@ -100,13 +101,14 @@ impl Service {
 }
 
 async fn answer(Shared(service): Shared<Arc<Service>>, parts: Parts, body: Bytes) -> Response {
+    let request_id = Uuid::new_v4().to_string();
     let Some(request) = Request::parse(parts, body) else {
-        return Reply::message(404, "Not Found").into_http(false);
+        return Reply::message(404, "Not Found").into_http(&request_id, false);
     };
     let position = {
         let mut state = service.lock();
         let (endpoint, owner) = (request.endpoint, request.owner.clone());
-        state.calls.push(Call { endpoint, owner, at: Timestamp::now(), status: None });
+        state.calls.push(Call { endpoint, owner, at: Timestamp::now(), request_id: request_id.clone(), status: None });
         state.calls.len() - 1
     };
     let Some(reply) = service.reply(&request).await else {
@@ -117,5 +119,5 @@ async fn answer(Shared(service): Shared<Arc<Service>>, parts: Parts, body: Bytes
     if let Some(call) = state.calls.get_mut(position) {
         call.status = Some(reply.status);
     }
-    reply.into_http(state.settings.byte_order_mark)
+    reply.into_http(&request_id, state.settings.byte_order_mark)
 }

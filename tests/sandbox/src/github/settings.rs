@@ -25,6 +25,8 @@ pub struct Settings {
     pub byte_order_mark: bool,
     /// Default: none. GitHub allows 1,500 in five minutes.
     pub registration_limit: Option<RegistrationLimit>,
+    /// What a registration token's headers say is left of 5,000 requests an hour. Default: 4,999.
+    pub rate_limit_remaining: u32,
 }
 
 /// How jobs reach a scale set.
@@ -56,6 +58,7 @@ impl Default for Settings {
             respect_capacity: true,
             byte_order_mark: false,
             registration_limit: None,
+            rate_limit_remaining: 4999,
         }
     }
 }

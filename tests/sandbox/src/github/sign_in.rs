@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use reqwest::Url;
 use serde::Deserialize;
 use serde_json::json;
@@ -32,7 +33,11 @@ impl State {
         }
         let (token, expires) =
             self.keyring.derive(&grant, TokenKind::Registration, &request.owner, REST_TOKEN_LIFETIME);
-        let reply = Reply::json(201, &json!({"token": token, "expires_at": expires}));
+        let reply = Reply::json(201, &json!({"token": token, "expires_at": expires}))
+            .header("x-ratelimit-resource", "core")
+            .header("x-ratelimit-limit", "5000")
+            .header("x-ratelimit-remaining", self.settings.rate_limit_remaining.to_string())
+            .header("x-ratelimit-reset", (Timestamp::now().as_second() + 3600).to_string());
         Ok(match (grant.kind, grant.expires) {
             (TokenKind::Personal, Some(expires)) => reply.header(
                 "github-authentication-token-expiration",

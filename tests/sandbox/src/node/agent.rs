@@ -60,6 +60,6 @@ impl Agent {
 }
 
 /// Uses no proxy, and loads no trust store.
-pub(super) fn loopback_client() -> Result<reqwest::Client> {
+pub(crate) fn loopback_client() -> Result<reqwest::Client> {
     Ok(reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0).build()?)
 }

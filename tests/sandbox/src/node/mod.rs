@@ -22,6 +22,7 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
+pub(crate) use agent::loopback_client;
 pub use agent::{Agent, News};
 pub use behaviour::Behaviour;
 
