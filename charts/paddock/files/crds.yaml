@@ -21,6 +21,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Degraded")].status
+      name: Degraded
+      type: string
     - jsonPath: .spec.minRunners
       name: Min
       type: integer
@@ -29,6 +32,9 @@ spec:
       type: integer
     - jsonPath: .status.assignedJobs
       name: Jobs
+      type: integer
+    - jsonPath: .status.waitingJobs
+      name: Waiting
       type: integer
     - jsonPath: .status.currentRunners
       name: Runners
@@ -45,6 +51,10 @@ spec:
       type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Degraded")].message
+      name: Warning
       priority: 1
       type: string
     - jsonPath: .metadata.creationTimestamp
@@ -366,6 +376,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              controllerLease:
+                description: "`namespace/name` of the Lease that the controller renews while it runs, if it uses one."
+                type: string
               credentials:
                 description: The credentials that GitHub last accepted.
                 properties:
@@ -412,6 +425,11 @@ spec:
                     url:
                       type: string
                   type: object
+                type: array
+              ignoredFields:
+                description: Fields of the spec that are set and have no effect.
+                items:
+                  type: string
                 type: array
               observedGeneration:
                 description: >-
@@ -467,6 +485,15 @@ spec:
                   url:
                     type: string
                 type: object
+              state:
+                description: Set by ARC only, before 0.14.
+                type: string
+              waitingJobs:
+                description: >-
+                  Assigned jobs that no runner has taken. GitHub holds back those beyond the
+                  capacity, and they are not counted.
+                format: int64
+                type: integer
             type: object
         type: object
     served: true
@@ -754,7 +781,9 @@ spec:
                     type: string
                 type: object
               state:
-                description: Listening, Connecting, Failing or Stopped.
+                description: >-
+                  Listening, Failing, Stopped, or NoController once a controller that holds no
+                  Lease has shut down.
                 type: string
             type: object
         type: object
@@ -779,6 +808,9 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .metadata.labels.actions\.github\.com/scale-set-name
+      name: Scale Set
+      type: string
     - jsonPath: .spec.revision.number
       name: Revision
       type: integer
@@ -1116,6 +1148,9 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .metadata.labels.actions\.github\.com/scale-set-name
+      name: Scale Set
+      type: string
     - jsonPath: .status.phase
       name: Phase
       type: string
@@ -1281,6 +1316,7 @@ spec:
               failures:
                 additionalProperties:
                   x-kubernetes-preserve-unknown-fields: true
+                description: "Set by ARC only: `true` for each failed pod before 0.12, and a time since."
                 type: object
               jobDisplayName:
                 type: string
@@ -1308,6 +1344,9 @@ spec:
               runnerId:
                 format: int64
                 type: integer
+              runnerJITConfig:
+                description: Set by ARC only, before 0.13. It is a credential, which Paddock never reads.
+                type: string
               runnerName:
                 type: string
               workflowRunId:

@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Kind,
+    Kind, keys,
     listener::{ArcListenerFields, ListenerSpec, ListenerStatus},
     runner::{ArcRunnerStatusFields, RunnerSpec, RunnerStatus},
     runner_set::{ArcRunnerSetFields, RunnerSetSpec, RunnerSetStatus},
-    scale_set::{ScaleSetSpec, ScaleSetStatus},
+    scale_set::{ArcScaleSetStatusFields, ScaleSetSpec, ScaleSetStatus},
 };
 
 /// An object that is stored as given, so that fields newer than Paddock survive.
@@ -52,30 +52,35 @@ impl JsonSchema for Anything {
 
 /// The four definitions, ready to apply.
 pub fn all() -> [Value; 4] {
-    let mut scale_set_status = schema::<ScaleSetStatus>();
+    let mut scale_set_status = merged(schema::<ScaleSetStatus>(), &schema::<ArcScaleSetStatusFields>());
     // Without these, kstatus takes an object that the controller has not seen for ready.
     scale_set_status["default"] = json!({"observedGeneration": -1});
     scale_set_status["properties"]["conditions"]["x-kubernetes-list-type"] = json!("map");
     scale_set_status["properties"]["conditions"]["x-kubernetes-list-map-keys"] = json!(["type"]);
     scale_set_status["properties"]["conditions"]["items"]["required"] = json!(["type"]);
 
-    let ready = |field: &str| format!(".status.conditions[?(@.type==\"Ready\")].{field}");
+    let condition = |kind: &str, field: &str| format!(".status.conditions[?(@.type==\"{kind}\")].{field}");
+    let label = keys::SCALE_SET_NAME.replace('.', "\\.");
+    let scale_set = column("Scale Set", "string", &format!(".metadata.labels.{label}"));
     [
         definition(
             Kind::ScaleSet,
             schema::<ScaleSetSpec>(),
             scale_set_status,
             vec![
-                column("Ready", "string", &ready("status")),
-                column("Reason", "string", &ready("reason")),
+                column("Ready", "string", &condition("Ready", "status")),
+                column("Reason", "string", &condition("Ready", "reason")),
+                column("Degraded", "string", &condition("Degraded", "status")),
                 column("Min", "integer", ".spec.minRunners"),
                 column("Max", "integer", ".spec.maxRunners"),
                 column("Jobs", "integer", ".status.assignedJobs"),
+                column("Waiting", "integer", ".status.waitingJobs"),
                 column("Runners", "integer", ".status.currentRunners"),
                 column("Pending", "integer", ".status.pendingEphemeralRunners"),
                 column("Busy", "integer", ".status.busyRunners"),
                 wide(column("URL", "string", ".spec.githubConfigUrl")),
-                wide(column("Message", "string", &ready("message"))),
+                wide(column("Message", "string", &condition("Ready", "message"))),
+                wide(column("Warning", "string", &condition("Degraded", "message"))),
             ],
         ),
         definition(
@@ -94,6 +99,7 @@ pub fn all() -> [Value; 4] {
             merged(schema::<RunnerSetSpec>(), &schema::<ArcRunnerSetFields>()),
             schema::<RunnerSetStatus>(),
             vec![
+                scale_set.clone(),
                 column("Revision", "integer", ".spec.revision.number"),
                 column("Phase", "string", ".status.phase"),
                 column("Runners", "integer", ".status.currentReplicas"),
@@ -106,6 +112,7 @@ pub fn all() -> [Value; 4] {
             schema::<RunnerSpec>(),
             merged(schema::<RunnerStatus>(), &schema::<ArcRunnerStatusFields>()),
             vec![
+                scale_set,
                 column("Phase", "string", ".status.phase"),
                 column("Reason", "string", ".status.reason"),
                 column("Repository", "string", ".status.jobRepositoryName"),

@@ -5,6 +5,7 @@
 //! - What Paddock reads of other objects: [`meta`], [`pod`] and [`installation`].
 //! - What a scale set's author declared, validated once: [`declaration`], built from [`ConfigUrl`],
 //!   [`template`], [`tuning`] and [`vault`].
+//! - What people are told: [`remedy`] and [`ignored`].
 //! - How objects are named and marked: [`names`] and [`keys`].
 
 mod config_url;
@@ -12,6 +13,7 @@ pub mod connection;
 pub mod crds;
 pub mod declaration;
 mod digest;
+pub mod ignored;
 pub mod installation;
 pub mod keys;
 mod kind;
@@ -19,6 +21,7 @@ pub mod listener;
 pub mod meta;
 pub mod names;
 pub mod pod;
+pub mod remedy;
 mod resource;
 pub mod runner;
 pub mod runner_set;

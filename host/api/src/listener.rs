@@ -39,13 +39,20 @@ pub(crate) struct ArcListenerFields {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ListenerStatus {
-    /// Listening, Connecting, Failing or Stopped.
+    /// Listening, Failing, Stopped, or NoController once a controller that holds no Lease has shut down.
     pub state: String,
     pub message: String,
     /// The message session that may be open. GitHub allows one, so a successor closes it first.
     pub session: Option<SessionRecord>,
     /// What each policy last decided, from which input, and why. `paddock explain` shows it.
     pub decisions: Vec<Opaque>,
+}
+
+impl ListenerStatus {
+    pub const LISTENING: &str = "Listening";
+    pub const FAILING: &str = "Failing";
+    pub const STOPPED: &str = "Stopped";
+    pub const UNATTENDED: &str = "NoController";
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{
     Resource,
@@ -11,6 +11,9 @@ use crate::{
     crds::{Anything, Opaque},
     meta::Marks,
 };
+
+/// The id of a job that GitHub has told of only by refusing to remove its runner.
+const UNKNOWN_JOB: &str = "unknown";
 
 pub type Runner = Resource<RunnerSpec, RunnerStatus>;
 
@@ -44,8 +47,10 @@ pub struct RunnerStatus {
     /// Why the pod has not started.
     pub reason: Option<String>,
     pub message: Option<String>,
+    #[serde(deserialize_with = "unless_zero")]
     pub runner_id: Option<i64>,
     pub runner_name: Option<String>,
+    #[serde(deserialize_with = "unless_zero")]
     pub job_id: Option<String>,
     pub job_request_id: Option<i64>,
     pub workflow_run_id: Option<i64>,
@@ -59,7 +64,20 @@ pub struct RunnerStatus {
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "only its schema is used")]
 pub(crate) struct ArcRunnerStatusFields {
+    /// Set by ARC only: `true` for each failed pod before 0.12, and a time since.
     failures: BTreeMap<String, Anything>,
+    /// Set by ARC only, before 0.13. It is a credential, which Paddock never reads.
+    #[serde(rename = "runnerJITConfig")]
+    runner_jit_config: String,
+}
+
+/// ARC is written in Go, where `0` and `""` stand for a value that is not known.
+fn unless_zero<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default + PartialEq,
+{
+    Ok(Option::deserialize(deserializer)?.filter(|value| *value != T::default()))
 }
 
 /// The job that a runner has taken.
@@ -83,7 +101,7 @@ impl RunnerStatus {
 
     pub fn job(&self) -> Option<Job> {
         self.has_job().then(|| Job {
-            id: self.job_id.clone().unwrap_or_default(),
+            id: self.job_id.clone().filter(|id| id != UNKNOWN_JOB).unwrap_or_default(),
             request_id: self.job_request_id.unwrap_or_default(),
             workflow_run_id: self.workflow_run_id.unwrap_or_default(),
             repository: self.job_repository_name.clone().unwrap_or_default(),
@@ -94,12 +112,37 @@ impl RunnerStatus {
     }
 
     pub fn set_job(&mut self, job: &Job) {
-        self.job_id = Some(job.id.clone());
+        self.job_id = Some(if job.id.is_empty() { UNKNOWN_JOB.into() } else { job.id.clone() });
         self.job_request_id = Some(job.request_id);
         self.workflow_run_id = Some(job.workflow_run_id);
         self.job_repository_name = Some(job.repository.clone());
         self.job_workflow_ref = Some(job.workflow_ref.clone());
         self.job_display_name = Some(job.display_name.clone());
         self.job_event_name = Some(job.event.clone());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn read(status: Value) -> RunnerStatus {
+        Runner::decode(&json!({"metadata": {"name": "r"}, "status": status})).unwrap().status
+    }
+
+    #[test]
+    fn gos_zero_values_mean_neither_a_registration_nor_a_job() {
+        let status = read(json!({"phase": "Pending", "runnerId": 0, "jobId": "", "jobRequestId": 0}));
+        assert_eq!((status.phase.as_str(), status.runner_id, status.job()), ("Pending", None, None));
+    }
+
+    #[test]
+    fn a_job_of_which_nothing_is_known_is_stored_as_a_job() {
+        let mut status = RunnerStatus::default();
+        status.set_job(&Job::default());
+        let stored = read(json!(status));
+        assert_eq!((stored.job(), stored), (Some(Job::default()), status));
     }
 }

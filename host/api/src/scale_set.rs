@@ -83,6 +83,8 @@ pub struct ScaleSetStatus {
     pub busy_runners: i64,
     /// Jobs that GitHub has assigned to the scale set, waiting or running.
     pub assigned_jobs: i64,
+    /// Assigned jobs that no runner has taken. GitHub holds back those beyond the capacity, and they are not counted.
+    pub waiting_jobs: i64,
     #[serde(flatten)]
     pub counts: RunnerCounts,
     /// The scale set on GitHub that this object holds.
@@ -95,6 +97,18 @@ pub struct ScaleSetStatus {
     pub proxy_secret: Option<String>,
     /// The last few runners that failed, newest first.
     pub recent_failures: Vec<RunnerFailure>,
+    /// Fields of the spec that are set and have no effect.
+    pub ignored_fields: Vec<String>,
+    /// `namespace/name` of the Lease that the controller renews while it runs, if it uses one.
+    pub controller_lease: Option<String>,
+}
+
+/// The fields that only ARC's scale sets have, kept in the schema so that its objects stay whole.
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "only its schema is used")]
+pub(crate) struct ArcScaleSetStatusFields {
+    /// Set by ARC only, before 0.14.
+    state: String,
 }
 
 impl ScaleSetStatus {
@@ -132,6 +146,11 @@ impl Condition {
 
     pub fn is_true(&self) -> bool {
         self.status == "True"
+    }
+
+    /// Whether a `Degraded` condition with this reason keeps no job from a runner.
+    pub fn is_advisory(reason: &str) -> bool {
+        matches!(reason, "InvalidAnnotation" | "CredentialsExpiring" | "PolicyFailed" | "PolicyRefused")
     }
 }
 

@@ -100,6 +100,7 @@ impl Cleanup {
             namespaces: namespaces.names().to_vec(),
             shard: None,
             instance: "paddock-cleanup".into(),
+            lease: None,
             seed: fastrand::u64(..),
         })
     }

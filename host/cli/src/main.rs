@@ -2,6 +2,7 @@
 
 mod arc_flags;
 mod cleanup;
+mod completions;
 mod crds;
 mod deployments;
 mod leadership;
@@ -11,12 +12,13 @@ mod rights;
 mod run;
 mod schemas;
 mod scope;
+mod status;
 mod tenancy;
 mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Runs GitHub Actions runners on Kubernetes.
 #[derive(Parser)]
@@ -35,17 +37,22 @@ enum Command {
     /// Write, test and ship policies
     #[command(subcommand)]
     Policy(paddock_authoring::PolicyCommand),
+    Status(status::Status),
     Explain(paddock_authoring::Explain),
     Cleanup(cleanup::Cleanup),
     Migrate(migrate::Migrate),
+    Completions(completions::Completions),
 }
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let arguments = arc_flags::respell(&Cli::command(), std::env::args_os());
+    let result = match Cli::parse_from(arguments).command {
         Command::Run(run) => run.run().await,
         Command::Cleanup(cleanup) => cleanup.run().await,
         Command::Migrate(migrate) => migrate.run().await,
+        Command::Status(status) => status.run().await,
+        Command::Completions(completions) => completions.print(Cli::command()),
         Command::Crds => crds::print(),
         Command::Policy(policy) => Ok(policy.run().await),
         Command::Explain(explain) => Ok(explain.run().await),

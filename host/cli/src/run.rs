@@ -31,6 +31,9 @@ pub(crate) struct Run {
     /// The policies to run after `default`; reloaded when it or its modules change
     #[arg(long, value_name = "FILE")]
     policy_config: Option<PathBuf>,
+    /// The kubeconfig to use [default: KUBECONFIG, or the pod's ServiceAccount]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<String>,
     /// Serve only this namespace; can be repeated [default: all]
     #[arg(long, value_name = "NAMESPACE", value_delimiter = ',', alias = "watch-single-namespace")]
     watch_namespace: Vec<String>,
@@ -68,14 +71,18 @@ impl Run {
         let probes = server::probes(Arc::clone(&ready), pulse.clone());
         serve("--health-probe-bind-address", &self.health_probe_bind_address, probes).await?;
 
-        let client = paddock_controller::connect(None).await?;
+        let client = match self.kubeconfig.as_deref().filter(|file| !file.is_empty()) {
+            Some(file) => paddock_controller::cluster::kubernetes::connect_by(file.as_ref()).await?,
+            None => paddock_controller::connect(None).await?,
+        };
         let instance = env::var("HOSTNAME").unwrap_or_else(|_| "paddock".into());
         if shutdown.run_until_cancelled(crate::schemas::await_upgrade(&client)).await.is_none() {
             return Ok(ExitCode::SUCCESS);
         }
         let election = self.leadership.election(&client, &instance)?;
         let cluster = Kubernetes::new(client).during(election.as_ref().map(Election::term));
-        let context = self.context(cluster, instance, metrics)?;
+        let mut context = self.context(cluster, instance, metrics)?;
+        context.lease = election.as_ref().map(Election::lease);
         tracing::info!(version = env!("CARGO_PKG_VERSION"), namespaces = ?context.namespaces, "starting");
 
         let set_ready = || ready.store(true, Ordering::Release);
@@ -123,6 +130,7 @@ impl Run {
             namespaces,
             shard: self.leadership.shard()?,
             instance,
+            lease: None,
             seed: fastrand::u64(..),
         })
     }

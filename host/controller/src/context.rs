@@ -25,6 +25,8 @@ pub struct Context {
     pub shard: Option<Selector>,
     /// Names this process in Events and to GitHub.
     pub instance: String,
+    /// `namespace/name` of the Lease under which it acts, by which `paddock status` tells that it runs.
+    pub lease: Option<String>,
     /// The source of all randomness.
     pub seed: u64,
 }

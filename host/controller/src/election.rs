@@ -45,6 +45,11 @@ impl Election {
         Self { cluster, namespace, lease, identity, duration, term: watch::Sender::new(None), last_error: None }
     }
 
+    /// `namespace/name`.
+    pub fn lease(&self) -> String {
+        format!("{}/{}", self.namespace, self.lease.name)
+    }
+
     pub fn term(&self) -> Term {
         Term(self.term.subscribe())
     }

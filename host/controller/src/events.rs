@@ -10,13 +10,14 @@ const MAX_MESSAGE: usize = 1000;
 
 /// Logs the notice and tries once to publish it: an Event is not worth holding anything up for.
 pub(crate) async fn publish(context: &Context, scale_set: &ObjectMeta, notice: Notice) {
-    let Notice { warning, reason, mut message } = notice;
+    let Notice { warning, reason, message } = notice;
+    // It may quote a policy or a tenant, and kubectl prints it.
+    let message = paddock_policy::printable(&message, MAX_MESSAGE);
     if warning {
         tracing::warn!(reason, "{message}");
     } else {
         tracing::info!(reason, "{message}");
     }
-    message.truncate(message.floor_char_boundary(MAX_MESSAGE));
     let now = format!("{:.0}", context.now());
     let event = json!({
         "apiVersion": Kind::Event.api_version(),

@@ -9,6 +9,7 @@ mod scenario;
 mod shared;
 mod waits;
 
+pub use arc::arc_folder;
 pub use paddock_sandbox::github::*;
 pub use paddock_sandbox::*;
 pub use scenario::{OWNER, SECRET, Scenario, Setup};

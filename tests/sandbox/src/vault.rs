@@ -78,7 +78,8 @@ impl KeyVault {
         let state = Arc::new(Mutex::new(State { confidential: vec![ERROR_TEXT.into()], ..State::default() }));
         let authority = Router::new().route("/{tenant}/oauth2/v2.0/token", post(token)).with_state(state.clone());
         let vault = Router::new().route("/secrets/{name}", get(secret)).with_state(state.clone());
-        let (authority, vault) = (WebServer::start(authority, Some(ca)).await?, WebServer::start(vault, Some(ca)).await?);
+        let (authority, vault) =
+            (WebServer::start(authority, Some(ca)).await?, WebServer::start(vault, Some(ca)).await?);
         lock(&state).authority_url = authority.url().to_owned();
         Ok(Self { state, authority, vault })
     }

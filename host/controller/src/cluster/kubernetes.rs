@@ -1,6 +1,6 @@
 //! [`Cluster`] on a real API server.
 
-use std::{fmt::Debug, time::Duration};
+use std::{fmt::Debug, path::Path, time::Duration};
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream::BoxStream};
@@ -9,7 +9,7 @@ use kube::{
     api::{
         ApiResource, DeleteParams, DynamicObject, GetParams, ListParams, PartialObjectMeta, PostParams, Preconditions,
     },
-    config::KubeConfigOptions,
+    config::{KubeConfigOptions, Kubeconfig},
     core::{Request, Status, request},
     runtime::{WatchStreamExt, watcher},
 };
@@ -33,15 +33,27 @@ pub struct ConnectError(String);
 /// A client for the given context or, without one, for `KUBECONFIG` or the pod's own account.
 pub async fn connect(context: Option<&str>) -> Result<Client, ConnectError> {
     let failed = |error: &dyn std::error::Error| ConnectError(error.to_string());
-    let mut config = match context {
+    let config = match context {
         Some(context) => {
             let options = KubeConfigOptions { context: Some(context.into()), ..KubeConfigOptions::default() };
             Config::from_kubeconfig(&options).await.map_err(|error| failed(&error))?
         }
         None => Config::infer().await.map_err(|error| failed(&error))?,
     };
+    client(config)
+}
+
+/// A client for the current context of this kubeconfig file.
+pub async fn connect_by(kubeconfig: &Path) -> Result<Client, ConnectError> {
+    let config = async {
+        Config::from_custom_kubeconfig(Kubeconfig::read_from(kubeconfig)?, &KubeConfigOptions::default()).await
+    };
+    client(config.await.map_err(|error| ConnectError(error.to_string()))?)
+}
+
+fn client(mut config: Config) -> Result<Client, ConnectError> {
     config.default_retry = false;
-    Client::try_from(config).map_err(|error| failed(&error))
+    Client::try_from(config).map_err(|error| ConnectError(error.to_string()))
 }
 
 pub struct Kubernetes {

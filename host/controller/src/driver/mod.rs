@@ -1,5 +1,6 @@
 //! Drives one scale set: observe, ask the policies, plan, execute, and wait for something to change.
 
+mod farewell;
 mod inputs;
 mod login;
 mod progress;
@@ -77,7 +78,7 @@ pub(crate) struct Driver {
 impl Driver {
     pub(crate) fn new(shared: Shared, slot: Arc<Slot>, seed: u64) -> Self {
         Self {
-            memory: Memory::new(seed),
+            memory: Memory::new(seed).under_lease(shared.context.lease.clone()),
             inputs: InputTracker::new(&shared.context, Arc::clone(&slot)),
             advisor: Advisor::new(&shared.context),
             metrics: shared.context.metrics.add_scale_set(Arc::clone(&shared.context.clock)),
@@ -123,6 +124,8 @@ impl Driver {
         if !shutdown.is_cancelled() {
             tracing::info!("the scale set has passed to another shard, or to ARC");
             self.shared.claims.withdraw(&self.slot.key.uid);
+        } else if self.shared.witness.is_none() {
+            farewell::leave(&self.shared.context, &self.slot).await;
         }
         Exit::Stopped
     }

@@ -77,6 +77,7 @@ impl Run {
                     namespaces: Vec::new(),
                     shard: None,
                     instance: format!("paddock-{process}"),
+                    lease: None,
                     seed,
                 };
                 let act = async {

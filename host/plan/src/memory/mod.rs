@@ -18,6 +18,8 @@ use crate::{Action, Failure, FailureClass, Observed, Outcome, Plan, Survey, surv
 pub struct Memory {
     /// Makes runner names and jitter differ between processes.
     pub(crate) seed: String,
+    /// `namespace/name` of the Lease that this process holds.
+    pub(crate) lease: Option<String>,
     pub(crate) launches: u64,
     pub(crate) attempts: Attempts,
     pub(crate) standing: Standing,
@@ -60,6 +62,7 @@ impl Memory {
     pub fn new(seed: u64) -> Self {
         Self {
             seed: seed.to_string(),
+            lease: None,
             launches: 0,
             attempts: Attempts::new(seed),
             standing: Standing::default(),
@@ -78,6 +81,11 @@ impl Memory {
             deleting: false,
             inputs: None,
         }
+    }
+
+    #[must_use]
+    pub fn under_lease(self, lease: Option<String>) -> Self {
+        Self { lease, ..self }
     }
 
     /// Takes note of what has changed in the cluster, and gives the state to plan from.

@@ -1,11 +1,13 @@
 //! The four conditions, in the form that kstatus reads.
 
 use jiff::Timestamp;
-use paddock_api::scale_set::Condition;
+use paddock_api::{remedy, scale_set::Condition};
 
 use crate::{ActionKey, Notice, Problem, Severity, Verb, planner::Planner};
 
 const MAX_MESSAGE: usize = 4000;
+/// Leaves room in an Event for the remedy.
+const MAX_CAUSE: usize = 800;
 
 pub(super) struct Conditions {
     pub(super) list: Vec<Condition>,
@@ -18,7 +20,8 @@ pub(super) struct Conditions {
 pub(super) fn of(planner: &Planner<'_>) -> Option<Conditions> {
     let scale_set = &planner.survey.observed.scale_set;
     let mut problems: Vec<&Problem> = planner.problems.iter().collect();
-    problems.sort_by_key(|problem| problem.severity);
+    // A condition has one reason, which should not be that of a problem that holds up no job.
+    problems.sort_by_key(|problem| (problem.severity, Condition::is_advisory(problem.reason)));
     let (blocking, degrading): (Vec<&Problem>, Vec<&Problem>) =
         problems.into_iter().partition(|problem| problem.severity != Severity::Degraded);
 
@@ -93,7 +96,14 @@ impl Builder<'_> {
         };
         if newsworthy && stored.is_none_or(|stored| stored.reason != reason) {
             let warning = kind == Condition::DEGRADED || !(holds || reason == "Deleting");
-            self.conditions.notices.push(Notice { warning, reason, message: message.clone() });
+            let message = match remedy::unsaid(reason) {
+                Some(remedy) => format!("{} {remedy}", &message[..message.floor_char_boundary(MAX_CAUSE)]),
+                None => message.clone(),
+            };
+            self.conditions.notices.push(Notice { warning, reason, message });
+        }
+        if let Some(over) = stored.filter(|stored| kind == Condition::DEGRADED && stored.is_true() && !holds) {
+            self.conditions.notices.push(Notice::normal("Recovered", format!("{} no longer applies.", over.reason)));
         }
         self.conditions.list.push(Condition {
             r#type: kind.into(),

@@ -1,7 +1,7 @@
 //! Finds what keeps a scale set from running jobs, and checks registrations that GitHub may have lost.
 
 use jiff::SignedDuration;
-use paddock_api::pod::PodState;
+use paddock_api::{pod::PodState, remedy};
 
 use crate::{
     Action, Problem, Severity,
@@ -70,7 +70,8 @@ pub(super) fn check_runners(planner: &mut Planner<'_>) {
                 if cause.reason != "Unschedulable"
                     || planner.is_due(pod.metadata.creation_timestamp + SCHEDULING_GRACE) =>
             {
-                let message = format!("Runner pods do not start. {}: {}", cause.reason, cause.message);
+                let (reason, detail) = (&cause.reason, cause.message.trim_end_matches('.'));
+                let message = format!("Runner pods do not start. {reason}: {detail}. {}", remedy::of_pod(reason));
                 planner.report(Problem::degraded("PodsNotStarting", message));
             }
             Some((_, PodState::Running { since, .. })) if brake.released_at(SignedDuration::ZERO).is_some() => {

@@ -109,11 +109,13 @@ pub(super) fn write_status(planner: &mut Planner<'_>) {
     let listener = planner.survey.observed.listener().unwrap_or(listener);
     let blocking = planner.problems.iter().find(|problem| problem.severity != crate::Severity::Degraded);
     let (state, message) = match (listening.problem(), &listening.session) {
-        (Some(problem), _) => ("Failing", problem.message),
-        (None, Some(_)) => ("Listening", String::new()),
-        (None, None) if planner.plan.waiting_for.is_some() => ("Stopped", "The scale set is being deleted.".into()),
+        (Some(problem), _) => (ListenerStatus::FAILING, problem.message),
+        (None, Some(_)) => (ListenerStatus::LISTENING, String::new()),
+        (None, None) if planner.plan.waiting_for.is_some() => {
+            (ListenerStatus::STOPPED, "The scale set is being deleted.".into())
+        }
         (None, None) => match blocking {
-            Some(problem) => ("Stopped", problem.message.clone()),
+            Some(problem) => (ListenerStatus::STOPPED, problem.message.clone()),
             // Between two sessions. The next one is worth a write; this is not.
             None => return,
         },

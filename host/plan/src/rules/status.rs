@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{conditions, listener, revision};
 use crate::{
-    Action,
+    Action, Notice,
     planner::Planner,
     survey::member::{Member, State},
 };
@@ -38,11 +38,14 @@ fn scale_set(planner: &mut Planner<'_>) {
     let (survey, memory) = (planner.survey, planner.memory);
     let scale_set = &survey.observed.scale_set;
     let stored = &scale_set.status;
+    let ignored = scale_set.spec.ignored_fields();
     let mut status = ScaleSetStatus {
         scale_set: memory.standing.held.clone(),
         former_scale_sets: memory.standing.former.clone(),
         credentials: accepted_credentials(planner).or_else(|| stored.credentials.clone()),
         proxy_secret: revision::proxy_secret(planner),
+        ignored_fields: ignored.iter().map(|field| field.path.clone()).collect(),
+        controller_lease: memory.lease.clone(),
         ..stored.clone()
     };
     let mut notices = Vec::new();
@@ -52,6 +55,8 @@ fn scale_set(planner: &mut Planner<'_>) {
         (status.conditions, notices) = (conditions.list, conditions.notices);
         status.observed_generation = scale_set.metadata.generation;
     }
+    let unannounced = ignored.iter().filter(|field| !stored.ignored_fields.contains(&field.path));
+    notices.extend(unannounced.map(|field| Notice::normal("NoEffect", format!("{field} It can be removed."))));
     let ready = status.condition(Condition::READY).is_some_and(Condition::is_true);
     status.phase = phase(planner, if ready { "Running" } else { "Pending" });
     let urgent = status != *stored;
@@ -64,6 +69,8 @@ fn scale_set(planner: &mut Planner<'_>) {
         status.desired_runners = planner.desired.into();
         status.assigned_jobs = survey.demand.map_or(0, |demand| demand.assigned).into();
     }
+    // Derived from the two, so that it costs no write of its own.
+    status.waiting_jobs = (status.assigned_jobs - status.busy_runners).max(0);
     if status != *stored && (urgent || may_write(planner, Kind::ScaleSet, COUNTS_INTERVAL)) {
         let action = Action::write_status(Kind::ScaleSet, &scale_set.metadata, json!(status));
         if let Some(planned) = planner.want("its status changed", action) {

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "arc")]
 mod arc_chart;
+mod arc_flags;
+mod arc_schemas;
 mod argocd;
 mod bad_input;
 mod charts;
@@ -23,5 +25,6 @@ mod releases;
 mod rights;
 mod rollouts;
 mod scaling;
+mod status;
 mod uninstall;
 mod vault;
