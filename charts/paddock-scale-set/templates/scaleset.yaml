@@ -46,9 +46,6 @@ spec:
 
   {{- with ($values.keyVault).type }}
   {{- $vault := $values.keyVault.azureKeyVault | required "keyVault needs azureKeyVault, with url, tenantId, clientId and certificatePath" }}
-  {{- if include "scaleSet.ownSecret" $ }}
-    {{- fail "with keyVault, set githubConfigSecret to the name of the vault's secret" }}
-  {{- end }}
   vaultConfig:
     type: {{ . }}
     azureKeyVault: {{- omit ($vault | default dict) "secretKey" | toYaml | nindent 6 }}

@@ -101,7 +101,8 @@ fn flag(word: &str) -> Option<(&str, Option<&str>)> {
     Some(word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value))))
 }
 
-fn values(words: &[&str], wanted: &str) -> Vec<String> {
+/// What a command line gives a flag, split at commas.
+pub fn values(words: &[&str], wanted: &str) -> Vec<String> {
     let given = words.iter().enumerate().filter_map(|(at, word)| {
         let (_, value) = flag(word).filter(|(name, _)| *name == wanted)?;
         value.or_else(|| words.get(at + 1).copied())

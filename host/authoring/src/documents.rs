@@ -4,7 +4,56 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
+use paddock_api::meta::ObjectMeta;
+use paddock_policy::yaml;
+use serde_json::Value;
+
+const MANIFEST_BYTES: usize = 16 * 1024 * 1024;
+
+/// The Kubernetes objects in files and folders, those of lists included, each after its `file:line`.
+pub fn read_manifests(paths: &[PathBuf]) -> Result<Vec<(String, Value)>> {
+    let mut objects = Vec::new();
+    for path in expand(paths)? {
+        let (file, bytes) = read(&path, MANIFEST_BYTES)?;
+        for mut document in yaml::parse_all::<Value>(&file, &bytes, MANIFEST_BYTES)? {
+            drop_nulls(&mut document.value);
+            unpack(document.value, &format!("{file}:{}", document.referenced.line()), &mut objects)?;
+        }
+    }
+    Ok(objects)
+}
+
+fn unpack(mut object: Value, place: &str, objects: &mut Vec<(String, Value)>) -> Result<()> {
+    let kind =
+        object["kind"].as_str().with_context(|| format!("{place}: this is no Kubernetes object: it has no `kind`"))?;
+    if kind.ends_with("List")
+        && let Some(Value::Array(items)) = object.get_mut("items").map(Value::take)
+    {
+        return items.into_iter().try_for_each(|item| unpack(item, place, objects));
+    }
+    objects.push((place.into(), object));
+    Ok(())
+}
+
+/// Charts leave keys such as `annotations:` empty, and the API server drops those.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+pub fn metadata_of(object: &Value) -> Result<ObjectMeta> {
+    let metadata: ObjectMeta = serde_path_to_error::deserialize(&object["metadata"])
+        .map_err(|error| anyhow!("metadata.{}: {}; Kubernetes would refuse it too", error.path(), error.inner()))?;
+    ensure!(!metadata.name.is_empty(), "this {} has no metadata.name", object["kind"].as_str().unwrap_or("object"));
+    Ok(metadata)
+}
 
 /// The paths, with the YAML and JSON files in each folder in its place.
 pub(crate) fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {

@@ -5,6 +5,7 @@
 //!   or a bundled policy. `inspect` describes one, and `ask` puts one input to it.
 //! - `test` runs a project's `cases` and checks the laws on generated inputs.
 //! - `diff` asks two chains the controller's questions about each scale set of a fleet.
+//! - `rehearsal` asks one chain the same, for `paddock check`.
 //! - `explain` reads what the controller recorded in the `cluster`, and can save it as cases.
 //! - All text goes through a `report`, and `trail` words a decision's record.
 //!
@@ -20,6 +21,7 @@ mod documents;
 mod explain;
 mod inspect;
 mod pack;
+mod rehearsal;
 mod report;
 mod scaffold;
 mod target;
@@ -30,7 +32,9 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
+pub use documents::{metadata_of, read_manifests};
 pub use explain::Explain;
+pub use rehearsal::rehearse;
 
 /// The subcommands of `paddock policy`.
 #[derive(Debug, clap::Subcommand)]

@@ -1,6 +1,7 @@
 //! The `paddock` command. Its commands and flags are public; its code is internal.
 
 mod arc_flags;
+mod check;
 mod cleanup;
 mod completions;
 mod crds;
@@ -39,6 +40,7 @@ enum Command {
     Policy(paddock_authoring::PolicyCommand),
     Status(status::Status),
     Explain(paddock_authoring::Explain),
+    Check(check::Check),
     Cleanup(cleanup::Cleanup),
     Migrate(migrate::Migrate),
     Completions(completions::Completions),
@@ -49,6 +51,7 @@ async fn main() -> ExitCode {
     let arguments = arc_flags::respell(&Cli::command(), std::env::args_os());
     let result = match Cli::parse_from(arguments).command {
         Command::Run(run) => run.run().await,
+        Command::Check(check) => Ok(check.run().await),
         Command::Cleanup(cleanup) => cleanup.run().await,
         Command::Migrate(migrate) => migrate.run().await,
         Command::Status(status) => status.run().await,

@@ -21,6 +21,11 @@ pub(crate) struct Scope {
 pub(crate) struct Namespaces(Vec<String>);
 
 impl Scope {
+    /// The namespaces that `-n` names.
+    pub(crate) fn given(&self) -> &[String] {
+        &self.namespace
+    }
+
     pub(crate) async fn connect(&self) -> anyhow::Result<(Client, Namespaces)> {
         let client = paddock_controller::connect(self.context.as_deref()).await?;
         let mut names = match self.namespace.as_slice() {

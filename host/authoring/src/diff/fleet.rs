@@ -3,30 +3,28 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail};
 use futures::{StreamExt, stream};
 use paddock_api::declaration::{Declaration, Held};
 use paddock_api::meta::ObjectMeta;
 use paddock_api::runner_set::{Applied, RunnerSet};
 use paddock_api::scale_set::ScaleSet;
 use paddock_api::{Kind, ObjectName, keys};
-use paddock_policy::yaml;
 use serde_json::Value;
 
 use crate::cluster::Cluster;
 use crate::documents;
 use crate::report::note;
 
-const MANIFEST_BYTES: usize = 16 * 1024 * 1024;
 const READS_AT_ONCE: usize = 16;
 
-pub(super) struct Member {
-    pub(super) scale_set: ScaleSet,
-    pub(super) declaration: Declaration,
+pub(crate) struct Member {
+    pub(crate) scale_set: ScaleSet,
+    pub(crate) declaration: Declaration,
     /// Its Namespace and the objects that its chart holds, as far as they are known.
-    pub(super) neighbours: BTreeMap<ObjectName, ObjectMeta>,
+    pub(crate) neighbours: BTreeMap<ObjectName, ObjectMeta>,
     /// What its current runner set reflects.
-    pub(super) applied: Option<Applied>,
+    pub(crate) applied: Option<Applied>,
 }
 
 impl Member {
@@ -80,19 +78,12 @@ impl Objects {
         members
     }
 
-    fn add(&mut self, mut object: Value, namespace: &str) -> Result<()> {
-        let kind = object["kind"].as_str().context("this is no Kubernetes object: it has no `kind`")?.to_owned();
-        if let (true, Some(Value::Array(items))) = (kind.ends_with("List"), object.get_mut("items").map(Value::take)) {
-            return items.into_iter().try_for_each(|item| self.add(item, namespace));
-        }
+    fn add(&mut self, object: Value, namespace: &str) -> Result<()> {
         use Kind::{Namespace, Role, RoleBinding, Secret, ServiceAccount};
         let relevant = [Kind::ScaleSet, Kind::RunnerSet, Namespace, Secret, ServiceAccount, Role, RoleBinding];
-        let Some(kind) = relevant.into_iter().find(|known| known.name() == kind) else { return Ok(()) };
+        let Some(kind) = relevant.into_iter().find(|known| object["kind"] == known.name()) else { return Ok(()) };
 
-        drop_nulls(&mut object);
-        let mut metadata: ObjectMeta = serde_path_to_error::deserialize(&object["metadata"])
-            .map_err(|error| anyhow!("metadata.{}: {}; Kubernetes would refuse it too", error.path(), error.inner()))?;
-        ensure!(!metadata.name.is_empty(), "this {kind} has no metadata.name");
+        let mut metadata = documents::metadata_of(&object)?;
         if kind == Namespace {
             // As the API server does.
             metadata.labels.insert("kubernetes.io/metadata.name".into(), metadata.name.clone());
@@ -117,27 +108,11 @@ impl Objects {
     }
 }
 
-/// Charts leave keys such as `annotations:` empty, and the API server drops those.
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(drop_nulls);
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
-    }
-}
-
 /// `namespace` is for objects that name none.
 pub(super) fn from_files(paths: &[PathBuf], namespace: &str) -> Result<Vec<Member>> {
     let mut objects = Objects::default();
-    for path in documents::expand(paths)? {
-        let (file, bytes) = documents::read(&path, MANIFEST_BYTES)?;
-        for document in yaml::parse_all::<Value>(&file, &bytes, MANIFEST_BYTES)? {
-            let line = document.referenced.line();
-            objects.add(document.value, namespace).with_context(|| format!("{file}:{line}"))?;
-        }
+    for (place, object) in documents::read_manifests(paths)? {
+        objects.add(object, namespace).context(place)?;
     }
     let members = objects.into_members();
     if let Some(member) = members.iter().find(|member| member.namespace().is_none()) {

@@ -2,7 +2,7 @@
 //! the controller would ask about each of its members, and `consequences` compares the answers.
 
 mod consequences;
-mod fleet;
+pub(crate) mod fleet;
 pub(crate) mod questions;
 
 use std::path::{Path, PathBuf};

@@ -16,11 +16,11 @@ const TRIGGERS: [&str; 2] = ["kubectl.kubernetes.io/restartedAt", "reconcile.flu
 /// Stands for any key or name that no policy knows.
 const OTHER: &str = "any-other";
 
-pub(super) fn scale_set(member: &Member) -> ScaleSet {
+pub(crate) fn scale_set(member: &Member) -> ScaleSet {
     policy_input::scale_set(&member.scale_set, member.namespace().map(|namespace| &namespace.labels))
 }
 
-pub(super) fn job(set: &ScaleSet) -> Job {
+pub(crate) fn job(set: &ScaleSet) -> Job {
     let owner = set.scope.organization.as_deref().unwrap_or("owner");
     let repository = format!("{owner}/{}", set.scope.repository.as_deref().unwrap_or("repository"));
     let workflow_ref = format!("{repository}/.github/workflows/ci.yml@refs/heads/main");
@@ -35,7 +35,7 @@ pub(super) fn pending_rollout(member: &Member, set: &ScaleSet, now: Timestamp) -
 }
 
 /// For each kind of change, a typical one and then any particular ones, with what to call each.
-pub(super) fn possible_rollouts(set: &ScaleSet, now: Timestamp) -> Vec<Vec<(String, RolloutInput)>> {
+pub(crate) fn possible_rollouts(set: &ScaleSet, now: Timestamp) -> Vec<Vec<(String, RolloutInput)>> {
     let unchanged = RolloutInput { scale_set: set.clone(), changes: Changes::default(), now };
     let plain = |title: &str, change: fn(&mut Changes)| {
         let mut input = unchanged.clone();
@@ -82,7 +82,7 @@ pub(super) fn runner_counts(member: &Member) -> RunnerCounts {
 }
 
 /// With the demand that the status last reported.
-pub(super) fn scaling(member: &Member, set: &ScaleSet, now: Timestamp) -> Option<ScalingInput> {
+pub(crate) fn scaling(member: &Member, set: &ScaleSet, now: Timestamp) -> Option<ScalingInput> {
     let limits = member.declaration.limits.as_ref().ok()?;
     let runners = runner_counts(member);
     Some(ScalingInput {

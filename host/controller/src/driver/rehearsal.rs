@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use paddock_api::{ConfigUrl, ObjectName, declaration::Declaration, scale_set::ScaleSet};
+use paddock_github::ProxyServer;
 use paddock_plan::Problem;
 use serde_json::Value;
 
@@ -50,6 +51,7 @@ impl Rehearsal<'_> {
         objects: &BTreeMap<ObjectName, Option<Value>>,
     ) -> Result<Login, NoLogin> {
         self.tenancy.admit_github(url).map_err(NoLogin::Problem)?;
+        self.admit_proxies().map_err(NoLogin::Problem)?;
         let secret = self.declaration.credential_secret.as_deref().map_err(|_| NoLogin::Unknown)?;
         let objects = |object: &ObjectName| {
             let found = objects.get(object)?.as_ref().map(|found| Content::of(object.kind, found, Need::Data));
@@ -67,5 +69,19 @@ impl Rehearsal<'_> {
             None => None,
         };
         Ok(resolver.login(secret, secrets.as_ref())?.login)
+    }
+
+    /// A driver finds this on its way. Here the way may end early, at a Secret or a vault that is out of sight.
+    fn admit_proxies(&self) -> Result<(), Problem> {
+        let connection = &self.scale_set.spec.connection;
+        let of_vault = connection.vault().and_then(|vault| vault.proxy.as_ref());
+        for (field, proxy) in [("spec.proxy", connection.proxy.as_ref()), ("spec.vaultConfig.proxy", of_vault)] {
+            for (scheme, server) in proxy.iter().flat_map(|proxy| [("http", &proxy.http), ("https", &proxy.https)]) {
+                if let Some(Ok(server)) = server.as_ref().map(|server| ProxyServer::new(&server.url)) {
+                    self.tenancy.admit_proxy(&server, &format!("{field}.{scheme}.url"))?;
+                }
+            }
+        }
+        Ok(())
     }
 }

@@ -34,10 +34,33 @@ async fn run(s: &Scenario, guide: &str, words: &str) -> Result<()> {
     Ok(())
 }
 
+/// Renders both charts. `paddock check` then finds the vault bound, and does not try it.
+async fn vault_values_fit_together(s: &Scenario, values: &[Value]) -> Result<()> {
+    let [controller, scale_set] = values else { anyhow::bail!("expected the values of two charts") };
+    let chart = [format!("{ROOT}/charts/paddock"), releases::values_file(s, &rebound(s, controller))?];
+    let mut rendered = releases::helm(s, &s.tenant, "helm4 template paddock", &chart).await?;
+    rendered += &releases::helm(s, &s.tenant, "helm4 template vaulted", &releases::chart(s, scale_set)?).await?;
+    let file = s.controller.files().write("vault.yaml", rendered)?;
+    let mut check = Command::new(paddock_e2e::paddock_binary()?);
+    let report =
+        String::from_utf8(check.args(["check", "--local", "-f"]).arg(file).env_clear().output().await?.stdout)?;
+    ensure!(report.contains("The vault is bound to this namespace"), "{report}");
+    Ok(())
+}
+
+fn rebound(s: &Scenario, controller: &Value) -> Value {
+    let mut values = controller.clone();
+    values["vaults"][0]["namespaces"] = json!([s.tenant.namespace()]);
+    values
+}
+
 #[tokio::test]
 async fn their_scale_sets_run_jobs_under_their_policies() -> Result<()> {
     let s = Scenario::prepare("guides", Setup::default()).await?;
-    releases::apply(&s.tenant, &manifests(&s, "credentials.md")?).await?;
+    let (objects, values): (Vec<_>, Vec<_>) =
+        manifests(&s, "credentials.md")?.into_iter().partition(|block| block["kind"].is_string());
+    releases::apply(&s.tenant, &objects).await?;
+    vault_values_fit_together(&s, &values).await?;
     s.github.queue(1, &s.workload("ci").lasting(Duration::ZERO));
 
     let mut policies = Vec::new();

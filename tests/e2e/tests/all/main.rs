@@ -7,6 +7,7 @@ mod arc_schemas;
 mod argocd;
 mod bad_input;
 mod charts;
+mod check;
 mod container_hooks;
 mod credentials;
 mod deletion;

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::network::{ca_of, proxy_login, put_ca, runner_variable, targets};
 
 /// The vault's secret that holds the scenario's token. No Secret has this name.
-const NAME: &str = "GitHub-CI";
+pub(crate) const NAME: &str = "GitHub-CI";
 
 pub(crate) struct Site {
     pub(crate) vault: KeyVault,

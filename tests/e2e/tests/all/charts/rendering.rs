@@ -54,6 +54,8 @@ async fn mistakes_in_values_are_named() -> Result<()> {
         (json!({"policies": [{"builtin": "flux", "configMap": {"name": "x"}}]}), "policies[0]: give exactly one"),
         (json!({"policies": [{"builtin": "flux"}, {"builtin": "flux"}]}), "policies[1]: give it a name"),
         (json!({"watchNamespaces": ["a,b"]}), "watchNamespaces"),
+        (json!({"allowedGitHubHosts": ["https://git.test"]}), "allowedGitHubHosts"),
+        (json!({"vaults": [{"url": "https://vault.test", "certificatePath": "/c.pem"}]}), "namespaces"),
         (json!({"serviceAccount": {"name": "default"}}), "cannot be `default`"),
         (json!({"serviceAccount": {"create": false}}), "set serviceAccount.name"),
         (json!({"metrics": {"controllerManagerAddr": ":8081"}}), "different ports"),
@@ -97,6 +99,18 @@ async fn the_controller_has_no_right_to_secrets_and_none_to_write_pods() -> Resu
             assert!(!has("resources", "autoscalingrunnersets") || !has("verbs", "delete"), "{rule}");
         }
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn changing_vaults_replaces_the_pod() -> Result<()> {
+    let annotations = async |namespace: &str| {
+        let vault = json!({"namespaces": [namespace], "url": "https://vault.test", "certificatePath": "/c.pem"});
+        let objects = controller(json!({"vaults": [vault], "podAnnotations": {"own": 1}})).await?;
+        anyhow::Ok(find(&objects, "Deployment", "")?["spec"]["template"]["metadata"]["annotations"].clone())
+    };
+    let (before, after) = (annotations("a").await?, annotations("b").await?);
+    assert!(before != after && after["own"] == "1", "{before} {after}");
     Ok(())
 }
 
