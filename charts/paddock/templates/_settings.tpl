@@ -49,7 +49,7 @@ Without a cluster to ask, this checks nothing.
 {{- $namespace := include "paddock.namespace" . }}
 {{- with lookup "apps/v1" "Deployment" $namespace $name }}
   {{- if and .spec.replicas (has "--auto-scaling-runner-set-only" (first .spec.template.spec.containers).args) }}
-    {{- fail (printf "ARC's controller is still running. Stop it first, which ends no job: kubectl delete deployment %s --namespace %s --cascade=foreground" $name $namespace) }}
+    {{- fail "ARC's controller is still running. Take over from it first, which ends no job: paddock migrate --all-namespaces --stop-arc" }}
   {{- end }}
 {{- end }}
 {{- end }}

@@ -1,10 +1,11 @@
 //! What a real API server makes of the charts. No controller runs here.
 
 use anyhow::{Context, Result, ensure};
-use paddock_e2e::{Cascade, ControlPlane, Kind, Kube, Object, Scenario, Setup, items, paddock_crds};
+use paddock_e2e::{ControlPlane, Kind, Kube, Object, Scenario, Setup, items, paddock_crds};
 use serde_json::{Value, json};
 
 use super::helm::{CONTROLLER, HELMS, Release, SCALE_SET, find, scale_set_values};
+use crate::migration::{self, arc};
 
 /// Fails if the server dropped or changed anything that was declared, which a GitOps tool would
 /// show as a difference for ever.
@@ -144,38 +145,24 @@ async fn every_container_mode_and_any_name_is_accepted_and_in_sync() -> Result<(
 
 /// What matters of ARC's controller release `arc`.
 fn arc_release() -> [Value; 2] {
-    let metadata =
-        json!({"name": "arc-gha-rs-controller", "labels": {"app.kubernetes.io/part-of": "gha-rs-controller"}});
-    let labels = json!({
-        "app.kubernetes.io/name": "gha-rs-controller",
-        "app.kubernetes.io/namespace": "arc-systems",
-        "app.kubernetes.io/instance": "arc",
-    });
-    let manager =
-        json!({"name": "manager", "image": "arc", "command": ["/manager"], "args": ["--auto-scaling-runner-set-only"]});
-    let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [manager]}});
-    let spec = json!({"replicas": 1, "selector": {"matchLabels": labels}, "template": template});
-    [
-        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}),
-        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}),
-    ]
+    let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": arc::CONTROLLER}});
+    [account, arc::deployment(arc::CONTROLLER, &[])]
 }
 
 #[tokio::test]
 async fn it_takes_the_place_of_arcs_release_but_never_runs_beside_it() -> Result<()> {
-    for (helm, flags) in [("helm3", &["--take-ownership"][..]), ("helm4", &["--take-ownership", "--force-conflicts"])] {
+    for helm in HELMS {
         // Like ARC's, these belong to no release and have another schema.
         let mut crds = paddock_crds()?;
         for crd in &mut crds {
-            crd["spec"]["versions"][0]["additionalPrinterColumns"] = json!([]);
+            crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"] = json!({"type": "object"});
         }
         let plane = ControlPlane::start(&crds).await?;
         let kube = plane.cluster().admin().await?;
-        let release = Release::new(helm, "arc-systems", "arc")?.on(plane.cluster());
+        let release = Release::new(helm, arc::HOME, "arc")?.on(plane.cluster());
         release.apply(release.chart_of(&arc_release())?, &json!({}), &[]).await?;
-        let account = async || {
-            kube.get(Kind::SERVICE_ACCOUNT, "arc-systems", "arc-gha-rs-controller").await?.context("no account")
-        };
+        let account =
+            async || kube.get(Kind::SERVICE_ACCOUNT, arc::HOME, "arc-gha-rs-controller").await?.context("no account");
         let before = account().await?;
 
         let values = json!({
@@ -189,19 +176,20 @@ async fn it_takes_the_place_of_arcs_release_but_never_runs_beside_it() -> Result
         let early =
             runners.apply(SCALE_SET, &scale_set_values(json!({})), &[]).await.err().context("ARC would delete it")?;
         assert!(early.to_string().contains("replace it with Paddock first"), "{early}");
-        let beside = release.apply(CONTROLLER, &values, flags).await.err().context("two controllers would run")?;
-        assert!(beside.to_string().contains("kubectl delete deployment arc-gha-rs-controller"), "{beside}");
+        let beside = release.apply(CONTROLLER, &values, &[]).await.err().context("two controllers would run")?;
+        assert!(beside.to_string().contains("paddock migrate"), "{beside}");
 
-        kube.delete(Kind::new("apps/v1", "Deployment"), "arc-systems", "arc-gha-rs-controller", Cascade::Background)
-            .await?;
-        let notes = release.apply(CONTROLLER, &values, flags).await?;
+        let migrated =
+            migration::command(&plane.cluster().admin_kubeconfig(), &["-A", "--stop-arc", "--apply"])?.output().await?;
+        assert!(migrated.status.success(), "{migrated:?}");
+        let notes = release.apply(CONTROLLER, &values, &[]).await?;
         assert!(notes.contains("flags.updateStrategy"), "{notes}");
         assert_eq!(account().await?.uid(), before.uid());
         let objects = ensure_in_sync(&kube, &release).await?;
         assert_eq!(find(&objects, "Deployment", "")?["spec"]["selector"], arc_release()[1]["spec"]["selector"]);
 
         runners.apply(SCALE_SET, &scale_set_values(json!({})), &[]).await?;
-        let found = json!([{"kind": "ServiceAccount", "namespace": "arc-systems", "name": "arc-gha-rs-controller"}]);
+        let found = json!([{"kind": "ServiceAccount", "namespace": arc::HOME, "name": "arc-gha-rs-controller"}]);
         assert_eq!(find(&runners.manifest().await?, "RoleBinding", "-manager")?["subjects"], found);
     }
     Ok(())

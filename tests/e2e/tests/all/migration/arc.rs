@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 pub(super) const DEPLOYMENT: Kind<'_> = Kind::new("apps/v1", "Deployment");
 /// ARC's namespace and account are those under which the scenario runs Paddock, as after an upgrade in place.
-pub(super) const HOME: &str = "paddock-system";
-pub(super) const CONTROLLER: &str = "arc-gha-rs-controller";
+pub(crate) const HOME: &str = "paddock-system";
+pub(crate) const CONTROLLER: &str = "arc-gha-rs-controller";
 pub(super) const LISTENER: &str = "ci-754b578d-listener";
 /// Keeps the listener's pod, as a process does that has yet to exit.
 const EXITING: &str = "example.com/exiting";
@@ -20,7 +20,7 @@ pub(super) enum Shape {
     Recent,
 }
 
-pub(super) fn deployment(account: &str, flags: &[&str]) -> Value {
+pub(crate) fn deployment(account: &str, flags: &[&str]) -> Value {
     let selector = json!({
         "app.kubernetes.io/name": "gha-rs-controller",
         "app.kubernetes.io/namespace": HOME,

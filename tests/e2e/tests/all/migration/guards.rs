@@ -110,6 +110,5 @@ async fn a_named_namespace_moves_while_arc_serves_another() -> Result<()> {
     assert_eq!(theirs.require(Kind::SCALE_SET, "other").await?, neighbour);
     let crds = s.kube.list(Kind::CRD, "", "app.kubernetes.io/managed-by=Helm").await?;
     assert_eq!(crds.iter().filter(|crd| crd.annotation("meta.helm.sh/release-name") == Some("paddock")).count(), 4);
-    drop(arc);
     s.finish()
 }

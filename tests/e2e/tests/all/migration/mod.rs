@@ -1,6 +1,6 @@
 //! `paddock migrate`, and how `paddock run` lives beside ARC.
 
-mod arc;
+pub(crate) mod arc;
 mod guards;
 #[cfg(feature = "arc")]
 mod takeover;
@@ -16,7 +16,7 @@ async fn prepare(name: &str) -> Result<Scenario> {
     Scenario::prepare(name, Setup { role: None, own_control_plane: true, ..Setup::default() }).await
 }
 
-fn command(kubeconfig: &Path, flags: &[&str]) -> Result<Command> {
+pub(crate) fn command(kubeconfig: &Path, flags: &[&str]) -> Result<Command> {
     let mut command = Command::new(paddock_binary()?);
     command.arg("migrate").args(flags).env_clear().env("KUBECONFIG", kubeconfig).kill_on_drop(true);
     Ok(command)
