@@ -77,6 +77,7 @@ spec:
             properties:
               autoscalingListener:
                 description: Labels and annotations for the AutoscalingListener.
+                nullable: true
                 properties:
                   annotations:
                     additionalProperties:
@@ -89,6 +90,7 @@ spec:
                 type: object
               ephemeralRunnerConfigSecretMetadata:
                 description: Labels and annotations for each runner's Secret.
+                nullable: true
                 properties:
                   annotations:
                     additionalProperties:
@@ -101,6 +103,7 @@ spec:
                 type: object
               ephemeralRunnerMetadata:
                 description: Labels and annotations for each EphemeralRunner and its pod.
+                nullable: true
                 properties:
                   annotations:
                     additionalProperties:
@@ -113,6 +116,7 @@ spec:
                 type: object
               ephemeralRunnerSetMetadata:
                 description: Labels and annotations for each EphemeralRunnerSet.
+                nullable: true
                 properties:
                   annotations:
                     additionalProperties:
@@ -149,6 +153,7 @@ spec:
                 type: object
               listenerConfigSecretMetadata:
                 description: "No effect: the listener has no Secret."
+                nullable: true
                 properties:
                   annotations:
                     additionalProperties:
@@ -207,6 +212,7 @@ spec:
                 type: object
               listenerRoleBindingMetadata:
                 description: "No effect: the listener has no RoleBinding."
+                nullable: true
                 properties:
                   annotations:
                     additionalProperties:
@@ -219,6 +225,7 @@ spec:
                 type: object
               listenerRoleMetadata:
                 description: "No effect: the listener has no Role."
+                nullable: true
                 properties:
                   annotations:
                     additionalProperties:
@@ -231,6 +238,7 @@ spec:
                 type: object
               listenerServiceAccountMetadata:
                 description: "No effect: the listener has no ServiceAccount."
+                nullable: true
                 properties:
                   annotations:
                     additionalProperties:

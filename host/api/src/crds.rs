@@ -52,6 +52,11 @@ impl JsonSchema for Anything {
 
 /// The four definitions, ready to apply.
 pub fn all() -> [Value; 4] {
+    let mut scale_set_spec = schema::<ScaleSetSpec>();
+    // One of ARC's charts renders each empty set of marks as null, which server-side apply refuses where it is not allowed.
+    let fields = scale_set_spec["properties"].as_object_mut().into_iter().flat_map(Map::values_mut);
+    fields.filter(|field| field["properties"]["labels"].is_object()).for_each(|marks| marks["nullable"] = json!(true));
+
     let mut scale_set_status = merged(schema::<ScaleSetStatus>(), &schema::<ArcScaleSetStatusFields>());
     // Without these, kstatus takes an object that the controller has not seen for ready.
     scale_set_status["default"] = json!({"observedGeneration": -1});
@@ -65,7 +70,7 @@ pub fn all() -> [Value; 4] {
     [
         definition(
             Kind::ScaleSet,
-            schema::<ScaleSetSpec>(),
+            scale_set_spec,
             scale_set_status,
             vec![
                 column("Ready", "string", &condition("Ready", "status")),

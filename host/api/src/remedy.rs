@@ -28,6 +28,11 @@ pub fn of_condition(reason: &str) -> &'static str {
         "QuotaExceeded" => "Raise the ResourceQuota, or lower the template's requests or spec.maxRunners.",
         "UnknownRunnerGroup" => "Create the group on GitHub, or correct spec.runnerGroup.",
         "ScaleSetInUse" => "Leave one AutoscalingRunnerSet for each scale set on GitHub.",
+        "HostNotAllowed" | "VaultNotAllowed" => "Correct the scale set, or ask the controller's operator to allow it.",
+        "VaultRefused" | "InvalidVaultCertificate" => {
+            "Check the application's certificate, and that it may read the vault's secrets."
+        }
+        "VaultUnavailable" => "Check the controller's way to the vault: DNS, spec.vaultConfig.proxy and its firewall.",
         "ScaleSetGone" => "Wait: Paddock registers it again.",
         "SessionConflict" => "Stop the other listener, which may be ARC's or another cluster's.",
         "RateLimited" => "Wait for the limit to reset. A GitHub App of its own gives a scale set more.",

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{Resource, connection::Connection, crds::Opaque, meta::Marks};
 
@@ -31,25 +31,37 @@ pub struct ScaleSetSpec {
     /// The runner's pod template. It needs a container named `runner`.
     pub template: Opaque,
     /// Labels and annotations for the AutoscalingListener.
+    #[serde(deserialize_with = "null_as_empty")]
     pub autoscaling_listener: Marks,
     /// Labels and annotations for each EphemeralRunnerSet.
+    #[serde(deserialize_with = "null_as_empty")]
     pub ephemeral_runner_set_metadata: Marks,
     /// Labels and annotations for each EphemeralRunner and its pod.
+    #[serde(deserialize_with = "null_as_empty")]
     pub ephemeral_runner_metadata: Marks,
     /// Labels and annotations for each runner's Secret.
+    #[serde(deserialize_with = "null_as_empty")]
     pub ephemeral_runner_config_secret_metadata: Marks,
     /// ARC's choice of job metrics and their labels.
     pub listener_metrics: Option<ListenerMetrics>,
     /// No effect: the listener runs inside the controller.
     pub listener_template: Opaque,
     /// No effect: the listener has no ServiceAccount.
+    #[serde(deserialize_with = "null_as_empty")]
     pub listener_service_account_metadata: Marks,
     /// No effect: the listener has no Role.
+    #[serde(deserialize_with = "null_as_empty")]
     pub listener_role_metadata: Marks,
     /// No effect: the listener has no RoleBinding.
+    #[serde(deserialize_with = "null_as_empty")]
     pub listener_role_binding_metadata: Marks,
     /// No effect: the listener has no Secret.
+    #[serde(deserialize_with = "null_as_empty")]
     pub listener_config_secret_metadata: Marks,
+}
+
+fn null_as_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Marks, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -237,7 +237,11 @@ fn news(message: &Message) -> ListenerEvent {
 
 /// Workflow authors choose this text, and it goes into a status that people print.
 fn job_of(job: &paddock_github::Job) -> Job {
-    let text = |text: &str| text.chars().map(|c| if c.is_control() { ' ' } else { c }).take(512).collect::<String>();
+    let text = |text: &str| {
+        let line: String = text.chars().map(|c| if c.is_control() { ' ' } else { c }).take(512).collect();
+        // kubectl prints a direction override as it is.
+        paddock_policy::printable(&line, usize::MAX)
+    };
     Job {
         id: text(&job.job_id),
         request_id: job.runner_request_id,

@@ -38,6 +38,11 @@ impl Leases {
                 metadata.annotation(keys::GITHUB_ID).is_some() || metadata.has_finalizer(keys::SCALE_SET_FINALIZER);
             return if touched { Liveness::Arc } else { Liveness::Unclaimed };
         }
+        // After a move back to ARC, Paddock's last conditions stay in the status.
+        let arcs = family.runners.iter().any(|runner| runner.metadata.label(keys::SCALE_SET_UID).is_none());
+        if arcs && family.listener.is_none() {
+            return Liveness::Arc;
+        }
         let Some(lease) = &status.controller_lease else {
             let left = family.listener.is_some_and(|listener| listener.status.state == ListenerStatus::UNATTENDED);
             return if left { Liveness::Stopped("It has shut down.".into()) } else { Liveness::Unknown };

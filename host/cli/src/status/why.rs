@@ -164,7 +164,7 @@ pub(super) fn notes(scale_set: &ScaleSet, liveness: &Liveness) -> Vec<Finding> {
     let mut notes = Vec::new();
     match liveness {
         Liveness::Arc => {
-            let message = "ARC manages this scale set. Its status has none of Paddock's conditions, so its listener, \
+            let message = "ARC manages this scale set. Paddock does not report on it, so its listener, \
                            queue and problems are not known here.";
             return vec![Finding::new("ManagedByArc", message, "Run paddock migrate for the plan of a takeover.")];
         }

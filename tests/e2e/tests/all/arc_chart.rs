@@ -80,7 +80,8 @@ async fn runs_jobs_and_uninstalls(s: &Scenario, file: &str, ca: &PrivateCa, grou
     for object in &release {
         s.kube.apply(object).await?;
     }
-    let workload = Workload::new(&owner, spec["runnerScaleSetName"].as_str().unwrap_or(&name));
+    let workload =
+        Workload::new(&owner, spec["runnerScaleSetName"].as_str().filter(|name| !name.is_empty()).unwrap_or(&name));
     let workload = group.into_iter().fold(workload, Workload::in_group);
     s.github.queue(2, &workload.lasting(Duration::ZERO));
     s.jobs(jobs + 2, JobState::Completed).await?;

@@ -5,7 +5,7 @@ use paddock_e2e::{Behaviour, JobState, Kind, Object, Scenario};
 use serde_json::json;
 use tokio::process::Command;
 
-use super::{has_row, status};
+use super::{UNRULY, has_row, is_plain, status};
 
 /// Waits until kubectl prints a line that starts with each of `rows`.
 async fn shows(s: &Scenario, arguments: &str, rows: &[&str]) -> Result<String> {
@@ -24,12 +24,17 @@ async fn shows(s: &Scenario, arguments: &str, rows: &[&str]) -> Result<String> {
 #[tokio::test]
 async fn columns_and_events_tell_of_a_stuck_pod_and_of_fields_without_effect() -> Result<()> {
     let s = Scenario::start("kubectl").await?;
-    let manifest = s.manifest("ci").min(0).max(5).annotation("paddock/exit-grace", "soon");
+    let manifest = s
+        .manifest("ci")
+        .spec("listenerConfigSecretMetadata", json!(null))
+        .min(0)
+        .max(5)
+        .annotation("paddock/exit-grace", "soon");
     let manifest = manifest.spec("listenerTemplate", json!({"spec": {"priorityClassName": "high"}}));
     let manifest =
         manifest.spec("listenerRoleMetadata", json!({"labels": {"a": "b"}})).pod("restartPolicy", "OnFailure");
     s.tenant.apply(&manifest).await?;
-    s.github.queue(1, &s.workload("ci").repository("acme/shop"));
+    s.github.queue(1, &s.workload("ci").repository("acme/shop").display_name(UNRULY));
     let job = s.jobs(1, JobState::Running).await?.remove(0);
     let busy = job.runner.unwrap_or_default();
     s.node.behave_next(1, Behaviour::ImagePullFails);
@@ -45,12 +50,13 @@ async fn columns_and_events_tell_of_a_stuck_pod_and_of_fields_without_effect() -
         .find(|name| *name != busy);
     let (stuck, set) = (stuck.unwrap_or_default(), s.children(1, Kind::RUNNER_SET, "ci").await?.remove(0));
     let rows = [
-        format!("ephemeralrunner.actions.github.com/{busy} ci Running acme/shop build {}", job.workflow_run_id),
+        format!("ephemeralrunner.actions.github.com/{busy} ci Running acme/shop build"),
         format!("ephemeralrunner.actions.github.com/{stuck} ci Pending ImagePullBackOff"),
         format!("ephemeralrunnerset.actions.github.com/{} ci 1 Running 2 1 1", set.name()),
         format!("autoscalinglistener.actions.github.com/ci-listener ci {} Listening", s.github.url("acme")),
     ];
     let wide = shows(&s, "get paddock --output wide", &rows.each_ref().map(String::as_str)).await?;
+    assert!(is_plain(&wide) && wide.contains(&job.workflow_run_id.to_string()), "{wide:?}");
     assert!(wide.contains("Runner pods do not start") && wide.contains("paddock/exit-grace"), "{wide}");
 
     // The mistaken annotation came first, and must not hide what holds jobs up.

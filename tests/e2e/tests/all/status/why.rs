@@ -130,6 +130,10 @@ async fn arcs_scale_sets_are_told_from_those_that_no_controller_has_seen() -> Re
         let text = status(&s, arguments, 0).await?;
         assert!(text.contains("busy") && !text.contains(JIT_CONFIG), "{text}");
     }
+
+    let left_behind = json!({"conditions": [{"type": "Ready", "status": "True"}]});
+    s.kube.patch_status(&s.tenant.require(Kind::SCALE_SET, "old").await?, &left_behind).await?;
+    assert_eq!(summaries(&s, "old").await?[0]["state"], "ARC", "it was Paddock's once");
     Ok(())
 }
 
