@@ -15,10 +15,11 @@ export RUST_TEST_THREADS ?= 5
 # Every build selects the whole workspace. A smaller selection would give the dependencies other
 # features, and so compile them again.
 WORKSPACE := --workspace --locked
-SANDBOX := $(or $(CARGO_TARGET_DIR),target)/debug/paddock-sandbox
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+SANDBOX := $(TARGET)/debug/paddock-sandbox
 KEEPING := $(filter-out 0 no false,$(KEEP))
 
-.PHONY: help demo test test-node test-install dist crds soak lint policies cluster binaries
+.PHONY: help demo test test-node test-install dist crds soak bench lint policies cluster binaries
 .NOTPARALLEL:
 
 help: ## List these commands
@@ -35,6 +36,14 @@ test: lint binaries ## Lint, then run every test (ONLY=WORD picks tests by name)
 soak: binaries ## Run 10,000 jobs under faults (JOBS=N SETS=N MINUTES=N SEED=N)
 	@scripts/with-tools $(CONTROL_PLANE) -- $(SANDBOX) soak $(if $(JOBS),--jobs $(JOBS)) \
 		$(if $(SETS),--scale-sets $(SETS)) $(if $(MINUTES),--minutes $(MINUTES)) $(if $(SEED),--seed $(SEED))
+
+# The controller is built apart, with the features that its users get.
+bench: ## Measure speed and memory (RUNS=N ONLY=WORK,WORK ARC=NAME=FOLDER TUNED_ARC="NAME=FOLDER ...")
+	cargo build --release --locked --package paddock
+	cargo build --release --locked --package paddock-sandbox
+	@scripts/with-tools $(CONTROL_PLANE) -- $(TARGET)/release/paddock-sandbox bench --output $(TARGET)/bench \
+		$(addprefix --runs=,$(RUNS)) $(addprefix --only=,$(ONLY)) $(addprefix --arc=,$(ARC)) \
+		$(addprefix --tuned-arc=,$(TUNED_ARC))
 
 test-node: binaries ## Install the charts and the image on a real kubelet (needs root)
 	scripts/with-tools $(CONTROL_PLANE) kube-scheduler kubelet kubectl helm4 -- scripts/test-node
@@ -55,7 +64,7 @@ dist: ## Write the binary's archive and the packaged charts to dist/
 	scripts/dist
 
 crds: binaries ## Rewrite the chart's copy of the CRDs
-	$(or $(CARGO_TARGET_DIR),target)/debug/paddock crds >charts/paddock/files/crds.yaml
+	$(TARGET)/debug/paddock crds >charts/paddock/files/crds.yaml
 
 policies: ## Rebuild the built-in policies' components
 	scripts/with-tools wasm -- sh -c \

@@ -72,9 +72,12 @@ impl Advisor {
         if !questions.is_empty() {
             let inputs: Vec<policy::Input> =
                 questions.values().map(|question| question.input(scale_set.clone(), now, held)).collect();
-            let (chain, span) = (Arc::clone(&policies), Span::current());
+            let (chain, metrics, span) = (Arc::clone(&policies), Arc::clone(&self.metrics), Span::current());
             let asking = move || {
-                span.in_scope(|| inputs.into_iter().map(|input| (question::ask(&chain, &input), input)).collect())
+                let (_entered, began) = (span.enter(), std::time::Instant::now());
+                let outcomes = inputs.into_iter().map(|input| (question::ask(&chain, &input), input)).collect();
+                metrics.policies_ran(began.elapsed());
+                outcomes
             };
             let outcomes: Vec<(Outcome<Decision>, policy::Input)> = if self.policies.in_place {
                 asking()

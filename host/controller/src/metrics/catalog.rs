@@ -8,6 +8,7 @@ pub(super) const TASK_RESTARTS: Metric = counter("paddock_task_restarts_total", 
 
 pub(super) const POLICY_CALLS: Metric = counter("paddock_policy_calls_total", "Calls of a policy's hook.");
 pub(super) const POLICY_FUEL: Metric = counter("paddock_policy_fuel_total", "Fuel that a policy's hook has used.");
+pub(super) const POLICY_SECONDS: Metric = counter("paddock_policy_seconds_total", "Time spent running policies.");
 pub(super) const POLICY_FAILURES: Metric = counter("paddock_policy_failures_total", "Failed calls of a policy's hook.");
 pub(super) const POLICY_REFUSALS: Metric =
     counter("paddock_policy_refusals_total", "Policy configs that were refused.");

@@ -17,6 +17,7 @@ use std::{
     collections::BTreeMap,
     hash::{DefaultHasher, Hash, Hasher},
     sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    time::Duration,
 };
 
 use paddock_policy::{Record, Snapshot};
@@ -40,6 +41,7 @@ struct State {
     driver_restarts: u64,
     /// Calls and fuel.
     policy_usage: BTreeMap<Labels, (u64, u64)>,
+    policy_time: Duration,
     policy_failures: BTreeMap<Labels, u64>,
     policy_refusals: BTreeMap<Labels, u64>,
     policies_refused: bool,
@@ -99,6 +101,10 @@ impl Metrics {
         }
     }
 
+    pub(crate) fn policies_ran(&self, time: Duration) {
+        self.state().policy_time += time;
+    }
+
     pub(crate) fn policies_loaded(&self, snapshot: &Snapshot) {
         let mut state = self.state();
         state.policies_refused = snapshot.refusal.is_some();
@@ -128,6 +134,7 @@ impl State {
         page.value(catalog::LEADER, &none, u8::from(self.leading));
         page.value(catalog::TASK_RESTARTS, &none, self.driver_restarts);
         page.value(catalog::POLICIES_REFUSED, &none, u8::from(self.policies_refused));
+        page.value(catalog::POLICY_SECONDS, &none, self.policy_time.as_secs_f64());
         for (labels, (calls, fuel)) in &self.policy_usage {
             page.value(catalog::POLICY_CALLS, labels, calls);
             page.value(catalog::POLICY_FUEL, labels, fuel);

@@ -6,6 +6,7 @@ mod arc_flags;
 mod arc_schemas;
 mod argocd;
 mod bad_input;
+mod benchmark;
 mod charts;
 mod check;
 mod container_hooks;

@@ -40,12 +40,11 @@ impl Cluster {
     }
 
     pub async fn admin(&self) -> Result<Kube> {
-        let kubeconfig = Kubeconfig::read_from(self.admin_kubeconfig())?;
-        let options = KubeConfigOptions::default();
-        let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await?;
-        // One from the environment would take this traffic off the machine.
-        config.proxy_url = None;
-        Ok(Kube(config.try_into()?))
+        connect(Kubeconfig::read_from(self.admin_kubeconfig())?).await
+    }
+
+    pub async fn client_for(&self, account: &Account) -> Result<Kube> {
+        connect(Kubeconfig::from_yaml(&self.kubeconfig_for(account).await?)?).await
     }
 
     /// The text of a kubeconfig for an account that exists.
@@ -61,6 +60,13 @@ impl Cluster {
     pub fn audit(&self, user: &str) -> Result<Audit> {
         Audit::from_now(self.folder.join(AUDIT_LOG), user).context("opening the audit log")
     }
+}
+
+async fn connect(kubeconfig: Kubeconfig) -> Result<Kube> {
+    let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
+    // One from the environment would take this traffic off the machine.
+    config.proxy_url = None;
+    Ok(Kube(config.try_into()?))
 }
 
 pub(super) fn kubeconfig(server: &str, ca_pem: &str, token: &str) -> String {

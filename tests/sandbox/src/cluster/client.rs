@@ -53,6 +53,13 @@ impl Kube {
         Ok(items)
     }
 
+    /// How many there are in the whole cluster, without fetching them.
+    pub async fn count(&self, kind: Kind<'_>) -> Result<usize> {
+        let first: Value = self.0.request(Request::new(kind.path("")).list(&ListParams::default().limit(1))?).await?;
+        let remaining = first["metadata"]["remainingItemCount"].as_u64().unwrap_or_default();
+        Ok(crate::items(&first["items"]).count() + usize::try_from(remaining)?)
+    }
+
     /// Like `kubectl get --raw`.
     pub async fn raw(&self, path: &str) -> Result<Option<Value>> {
         unless_missing(self.0.request(axum::http::Request::get(path).body(Vec::new())?).await)

@@ -1,5 +1,6 @@
-//! The commands behind `make demo`, `make soak` and `make cluster`.
+//! The commands behind `make demo`, `make soak`, `make bench` and `make cluster`.
 
+mod bench;
 mod demo;
 mod soak;
 mod view;
@@ -23,6 +24,8 @@ enum Command {
     Demo(demo::Options),
     /// Run many jobs under faults, and count what is lost or leaked
     Soak(soak::Options),
+    /// Measure speed and memory, beside plain clients and ARC
+    Bench(bench::Options),
     /// Keep a control plane running for the end-to-end tests to share
     Cluster {
         /// Install these CRDs instead of what `paddock crds` prints
@@ -48,6 +51,7 @@ async fn run(command: Command) -> Result<()> {
     match command {
         Command::Demo(options) => demo::run(&options).await,
         Command::Soak(options) => soak::run(&options).await,
+        Command::Bench(options) => bench::run(&options).await,
         Command::Cluster { crds } => cluster(crds).await,
     }
 }

@@ -70,3 +70,8 @@ impl View {
         Ok(())
     }
 }
+
+/// For a command with no live view.
+pub(crate) fn say(text: &str) -> Result<()> {
+    Ok(writeln!(stdout(), "{text}")?)
+}

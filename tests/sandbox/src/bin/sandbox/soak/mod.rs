@@ -6,13 +6,13 @@ mod chaos;
 mod fleet;
 mod report;
 
-use std::io::Write;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use paddock_sandbox::github::JobState;
 use paddock_sandbox::{Object, patience};
 
+use crate::view::say;
 use chaos::{Chaos, SWAP_LABEL};
 use fleet::Fleet;
 use report::{Report, Sample};
@@ -110,8 +110,4 @@ async fn soak(fleet: &mut Fleet, options: &Options) -> Result<Report> {
         violations: fleet.violations(),
         samples,
     })
-}
-
-fn say(text: &str) -> Result<()> {
-    Ok(writeln!(std::io::stdout(), "{text}")?)
 }

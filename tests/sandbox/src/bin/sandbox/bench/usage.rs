@@ -1,0 +1,26 @@
+//! What a process costs, from Linux's `/proc`.
+
+use anyhow::{Context, Result};
+
+/// The unit of the times in `/proc`, on every architecture that Kubernetes runs on.
+const TICKS_PER_SECOND: f64 = 100.0;
+
+fn read(process: u32, file: &str) -> Result<String> {
+    std::fs::read_to_string(format!("/proc/{process}/{file}")).context("the benchmark needs Linux's /proc")
+}
+
+/// The proportional set size, in which processes that share a program's pages count them once between them.
+pub(super) fn mebibytes(process: u32) -> Result<f64> {
+    let rollup = read(process, "smaps_rollup")?;
+    let kibibytes = rollup.lines().find_map(|line| line.strip_prefix("Pss:")?.trim().strip_suffix(" kB"));
+    Ok(kibibytes.context("the process has no memory")?.parse::<f64>()? / 1024.0)
+}
+
+/// In user and kernel mode, over all threads.
+pub(super) fn cpu_seconds(process: u32) -> Result<f64> {
+    let stat = read(process, "stat")?;
+    // The name may hold spaces, so fields are counted from its end.
+    let (_, fields) = stat.rsplit_once(')').context("the process has no name")?;
+    let ticks: Result<f64, _> = fields.split_whitespace().skip(11).take(2).map(str::parse::<f64>).sum();
+    Ok(ticks? / TICKS_PER_SECOND)
+}

@@ -1,0 +1,236 @@
+//! The pieces of work, and what is measured in each.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+use paddock_sandbox::github::JobState;
+use paddock_sandbox::{Kind, Node, Tenant};
+use serde_json::json;
+
+use super::figures::{Measure, Measured, median};
+use super::world::{Arrivals, World, scale_set, workload};
+use super::{Contender, floor};
+
+const BURST_JOBS: usize = 1_000;
+const SHORT_JOBS: usize = 2_000;
+const SHORT_JOB: Duration = Duration::from_millis(100);
+const SHORT_JOBS_MAX_RUNNERS: usize = 200;
+const IDLE_SCALE_SETS: usize = 200;
+const UNRELATED_PODS: usize = 10_000;
+const FLEET_SCALE_SETS: usize = 1_000;
+const FLEET_RUNNERS_EACH: usize = 10;
+/// The first scale set of another team than the burst's.
+const NEIGHBOUR: usize = 5;
+const QUIET_JOBS: usize = 5;
+/// For the writes and allocations that follow the first poll to end.
+const SETTLING: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Work {
+    /// 1,000 jobs at once, until all pods exist
+    Burst,
+    /// 2,000 short jobs with at most 200 runners, and the writes that they cost
+    Jobs,
+    /// One job on a quiet scale set, alone and during another's burst
+    Neighbour,
+    /// Memory with 200 idle scale sets
+    Idle,
+    /// The same among 10,000 unrelated pods
+    Crowded,
+    /// Memory and CPU with 1,000 scale sets and 10,000 runners, and CPU with a tenth
+    Fleet,
+}
+
+impl Work {
+    pub(super) fn is_for(self, contender: &Contender) -> bool {
+        match contender {
+            Contender::Paddock => true,
+            Contender::Floor => self == Self::Burst,
+            Contender::Arc(peer) => matches!(self, Self::Burst | Self::Jobs) || (self == Self::Idle && !peer.tuned),
+        }
+    }
+
+    pub(super) async fn run(self, contender: &Contender, percent: usize) -> Result<Measured> {
+        let sized = |full: usize| (full * percent).div_ceil(100);
+        match self {
+            Self::Burst => burst(contender, sized(BURST_JOBS)).await,
+            Self::Jobs => short_jobs(contender, sized(SHORT_JOBS), sized(SHORT_JOBS_MAX_RUNNERS)).await,
+            Self::Neighbour => neighbour(contender, sized(BURST_JOBS)).await,
+            Self::Idle => Ok([(Measure::IdleMebibytes, idle(contender, sized(IDLE_SCALE_SETS), 0).await?)].into()),
+            Self::Crowded => {
+                let memory = idle(contender, sized(IDLE_SCALE_SETS), sized(UNRELATED_PODS)).await?;
+                Ok([(Measure::CrowdedMebibytes, memory)].into())
+            }
+            Self::Fleet => {
+                let (_, tenth) = fleet(contender, sized(FLEET_SCALE_SETS / 10)).await?;
+                let (memory, cpu) = fleet(contender, sized(FLEET_SCALE_SETS)).await?;
+                Ok([
+                    (Measure::FleetMebibytes, memory),
+                    (Measure::FleetCpuMillis, cpu),
+                    (Measure::TenthCpuMillis, tenth),
+                ]
+                .into())
+            }
+        }
+    }
+}
+
+async fn start(contender: &Contender, scale_sets: usize, max_runners: usize) -> Result<World> {
+    let mut world = World::prepare(contender, scale_sets, max_runners).await?;
+    world.serve(contender, scale_sets).await?;
+    tokio::time::sleep(SETTLING).await;
+    Ok(world)
+}
+
+/// The CPU time and the policies' time so far.
+struct Spent(f64, Option<f64>);
+
+impl Spent {
+    async fn by(world: &World) -> Result<Self> {
+        Ok(Self(world.cpu_seconds()?, world.policy_seconds().await?))
+    }
+
+    async fn policy_percent_since(self, world: &World) -> Result<Option<f64>> {
+        let Self(cpu, policies) = Self::by(world).await?;
+        Ok(policies.zip(self.1).filter(|_| cpu > self.0).map(|(now, before)| 100.0 * (now - before) / (cpu - self.0)))
+    }
+}
+
+/// No node runs, so that the API server works for the contender alone.
+async fn burst(contender: &Contender, jobs: usize) -> Result<Measured> {
+    let mut world = start(contender, 1, jobs).await?;
+    let (namespace, client) = (scale_set(0).0, world.client_of_account().await?);
+    let (pods, spent) = (Arrivals::watch(&world.kube, &namespace).await, Spent::by(&world).await?);
+    let began = Instant::now();
+    match contender {
+        Contender::Floor => floor::create_runners(&client, &namespace, jobs).await?,
+        _ => drop(world.github.queue(jobs, &workload(0))),
+    }
+    world.until("pods", jobs, async |_| Ok(pods.times().len())).await?;
+
+    let arrivals: Vec<f64> = pods.times().iter().take(jobs).map(|time| (*time - began).as_secs_f64()).collect();
+    let mut values = vec![(Measure::BurstSeconds, *arrivals.last().context("there is no pod")?)];
+    values.extend(spent.policy_percent_since(&world).await?.map(|percent| (Measure::BurstPolicyPercent, percent)));
+    Ok(Measured { values, arrivals })
+}
+
+async fn short_jobs(contender: &Contender, jobs: usize, max_runners: usize) -> Result<Measured> {
+    let mut world = start(contender, 1, max_runners).await?;
+    let (_node, secrets) = (node(&world)?, world.kube.count(Kind::SECRET).await?);
+    let (audits, spent) = (world.audits()?, Spent::by(&world).await?);
+    world.github.queue(jobs, &workload(0).lasting(SHORT_JOB));
+    until_jobs_are(&mut world, jobs, JobState::Completed).await?;
+    let record = world.github.jobs();
+    let (first, last) =
+        (record.iter().map(|job| job.queued_at).min(), record.iter().filter_map(|job| job.finished_at).max());
+    let seconds =
+        last.zip(first).map(|(last, first)| last.duration_since(first).as_secs_f64()).context("no job ran")?;
+
+    // ARC can keep a surplus runner until its next empty poll.
+    until_runners_are_gone(&mut world, jobs, secrets).await?;
+    let mut writes = Vec::new();
+    for audit in audits {
+        writes.extend(audit.writes()?);
+    }
+    let own = ["ephemeralrunners", "pods", "secrets"];
+    let of_runners =
+        writes.iter().filter(|write| write.resource.split('/').next().is_some_and(|kind| own.contains(&kind))).count();
+    let each = |count: usize| count as f64 / jobs as f64;
+    let mut measured = Measured::from([
+        (Measure::JobsPerSecond, jobs as f64 / seconds),
+        (Measure::RunnerWrites, each(of_runners)),
+        (Measure::SharedWrites, each(writes.len() - of_runners)),
+    ]);
+    measured
+        .values
+        .extend(spent.policy_percent_since(&world).await?.map(|percent| (Measure::JobsPolicyPercent, percent)));
+    Ok(measured)
+}
+
+async fn neighbour(contender: &Contender, jobs: usize) -> Result<Measured> {
+    let mut world = start(contender, NEIGHBOUR + 1, jobs.max(BURST_JOBS)).await?;
+    let burst = Arrivals::watch(&world.kube, &scale_set(0).0).await;
+    let quiet = Arrivals::watch(&world.kube, &scale_set(NEIGHBOUR).0).await;
+    let one_job = async |world: &mut World| {
+        let (earlier, began) = (quiet.times().len(), Instant::now());
+        world.github.queue(1, &workload(NEIGHBOUR));
+        world.until("pods", earlier + 1, async |_| Ok(quiet.times().len())).await?;
+        let seconds = (*quiet.times().get(earlier).context("there is no pod")? - began).as_secs_f64();
+        // The listener is then back in its poll, as a quiet one is.
+        tokio::time::sleep(Duration::from_millis(300)).await;
+        anyhow::Ok(seconds)
+    };
+    let (mut alone, mut disturbed) = (Vec::new(), Vec::new());
+    for _ in 0..QUIET_JOBS {
+        alone.push(one_job(&mut world).await?);
+    }
+    world.github.queue(jobs, &workload(0));
+    world.until("pods", 1, async |_| Ok(burst.times().len())).await?;
+    while disturbed.is_empty() || burst.times().len() < jobs {
+        disturbed.push(one_job(&mut world).await?);
+    }
+    let (alone, disturbed) = median(alone).zip(median(disturbed)).context("no job ran")?;
+    Ok([(Measure::QuietSeconds, alone), (Measure::DisturbedSeconds, disturbed)].into())
+}
+
+async fn idle(contender: &Contender, scale_sets: usize, unrelated_pods: usize) -> Result<f64> {
+    let mut world = World::prepare(contender, scale_sets, FLEET_RUNNERS_EACH).await?;
+    let others = Tenant::create(&world.kube, "others").await?;
+    let pods = (0..unrelated_pods).map(async |number| {
+        let metadata =
+            json!({"namespace": others.namespace(), "name": format!("web-{number}"), "labels": {"app": "web"}});
+        let spec = json!({"containers": [{"name": "web", "image": "web"}]});
+        world
+            .kube
+            .create(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}))
+            .await
+            .map(drop)
+    });
+    stream::iter(pods).buffer_unordered(32).try_collect::<()>().await?;
+    world.serve(contender, scale_sets).await?;
+    tokio::time::sleep(SETTLING).await;
+    world.mebibytes()
+}
+
+/// The memory while every runner is busy, and the milliseconds of CPU for each job from queue to cleanup.
+async fn fleet(contender: &Contender, scale_sets: usize) -> Result<(f64, f64)> {
+    let mut world = start(contender, scale_sets, FLEET_RUNNERS_EACH).await?;
+    let (_node, before, jobs) = (node(&world)?, world.cpu_seconds()?, scale_sets * FLEET_RUNNERS_EACH);
+    let secrets = world.kube.count(Kind::SECRET).await?;
+    for number in 0..scale_sets {
+        world.github.queue(FLEET_RUNNERS_EACH, &workload(number));
+    }
+    until_jobs_are(&mut world, jobs, JobState::Running).await?;
+    tokio::time::sleep(SETTLING).await;
+    let memory = world.mebibytes()?;
+    world.github.release_all();
+    until_jobs_are(&mut world, jobs, JobState::Completed).await?;
+    until_runners_are_gone(&mut world, jobs, secrets).await?;
+    Ok((memory, 1000.0 * (world.cpu_seconds()? - before) / jobs as f64))
+}
+
+fn node(world: &World) -> Result<Node> {
+    let node = Node::new(&world.kube)?;
+    node.serve("");
+    Ok(node)
+}
+
+async fn until_jobs_are(world: &mut World, jobs: usize, state: JobState) -> Result<()> {
+    let reached = async |world: &World| {
+        ensure!(world.github.jobs_in(JobState::Interrupted).is_empty(), "a job was ended");
+        Ok(world.github.jobs_in(state).len())
+    };
+    world.until(&format!("jobs to be {state:?}"), jobs, reached).await
+}
+
+/// A runner's Secret is the last of its objects to go.
+async fn until_runners_are_gone(world: &mut World, runners: usize, other_secrets: usize) -> Result<()> {
+    let gone = async |world: &World| {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        let left =
+            world.kube.count(Kind::RUNNER).await? + world.kube.count(Kind::SECRET).await?.saturating_sub(other_secrets);
+        Ok((2 * runners).saturating_sub(left))
+    };
+    world.until("runners and their Secrets to go", 2 * runners, gone).await
+}
