@@ -43,6 +43,10 @@ allowedGitHubHosts: []
 # The same for its proxies, the vault's included. [none] allows no proxy.
 allowedProxyHosts: []
 
+# How many runners to register for each repository, organisation or enterprise, as COUNT/DURATION,
+# or off. Empty: 1500/5m, which is GitHub's limit.
+registrationLimit: ""
+
 # The Azure key vaults that scale sets may use. One that names any other pair of url and
 # certificatePath is refused. Mount the files with `volumes` and `volumeMounts`, and without
 # `subPath`, so that they can be renewed in place. A change to this list replaces the pod.

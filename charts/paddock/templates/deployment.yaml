@@ -90,6 +90,10 @@ spec:
             {{- range .Values.allowedProxyHosts }}
             - {{ print "--allowed-proxy-host=" . | quote }}
             {{- end }}
+            {{- /* YAML reads a bare off as false. */}}
+            {{- with ternary "off" .Values.registrationLimit (kindIs "bool" .Values.registrationLimit) }}
+            - --registration-limit={{ . }}
+            {{- end }}
             {{- if .Values.vaults }}
             - --vault-config=/etc/paddock/config/vaults.yaml
             {{- end }}

@@ -36,6 +36,7 @@ pub fn of_condition(reason: &str) -> &'static str {
         "ScaleSetGone" => "Wait: Paddock registers it again.",
         "SessionConflict" => "Stop the other listener, which may be ARC's or another cluster's.",
         "RateLimited" => "Wait for the limit to reset. A GitHub App of its own gives a scale set more.",
+        "RegistrationLimit" => "Wait, or ask GitHub for a higher limit and raise --registration-limit.",
         "GitHubUnavailable" => "Check GitHub's status, and the controller's way there: DNS, proxy and CA.",
         "RunnerOutdated" => "Use a current runner image. A new template is tried at once.",
         "PodsNotStarting" => of_pod(""),

@@ -15,8 +15,8 @@ use anyhow::Context as _;
 use axum::Router;
 use clap::Args;
 use paddock_controller::{
-    Context, Controller, Election, Policies, cluster::kubernetes::Kubernetes, github::https::Clients, metrics::Metrics,
-    server,
+    Context, Controller, Election, Policies, RegistrationLimit, cluster::kubernetes::Kubernetes,
+    github::https::Clients, metrics::Metrics, server, tenancy::Tenancy,
 };
 use tokio::{
     net::TcpListener,
@@ -49,6 +49,9 @@ pub(crate) struct Run {
     /// Serve /healthz and /readyz at HOST:PORT or :PORT; 0 for off
     #[arg(long, value_name = "ADDRESS", default_value = "0")]
     health_probe_bind_address: String,
+    /// The runners to register for each repository, organisation or enterprise; or off [default: 1500/5m]
+    #[arg(long, value_name = "COUNT/DURATION")]
+    registration_limit: Option<RegistrationLimit>,
     #[command(flatten)]
     tenancy: TenancyFlags,
     #[command(flatten)]
@@ -124,7 +127,10 @@ impl Run {
             cluster: Arc::new(cluster),
             github: Arc::new(Clients::default()),
             policies,
-            tenancy: Arc::new(self.tenancy.load()?),
+            tenancy: Arc::new(Tenancy {
+                registration_limit: self.registration_limit.unwrap_or_default(),
+                ..self.tenancy.load()?
+            }),
             clock: Arc::new(jiff::Timestamp::now),
             metrics,
             namespaces,

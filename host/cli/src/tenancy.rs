@@ -25,6 +25,7 @@ impl TenancyFlags {
             github_hosts: Hosts(self.allowed_github_host.clone()),
             proxy_hosts: Hosts(self.allowed_proxy_host.clone()),
             vaults: vaults.map_err(|cause| anyhow::anyhow!("--vault-config {cause}"))?.unwrap_or_default(),
+            ..Tenancy::default()
         })
     }
 }

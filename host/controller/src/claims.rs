@@ -130,6 +130,12 @@ impl Claims {
         ruling
     }
 
+    /// Whether another object holds a scale set under this URL.
+    pub(crate) fn has_neighbours(&self, url: &str, ca: &str, uid: &str) -> bool {
+        let is_neighbour = |claim: &Claim| claim.subject.url == url && claim.claimant.ca == ca && claim.uid() != uid;
+        self.table().claims.iter().any(|claim| claim.stage == Stage::Holding && is_neighbour(claim))
+    }
+
     /// Lets others have what this object holds, while its runners finish.
     pub(crate) fn drain(&self, uid: &str) {
         self.table().drain(uid);

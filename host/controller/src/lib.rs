@@ -8,8 +8,8 @@
 //! - [`tenancy`] holds the operator's word on which hosts and vaults a scale set may name.
 //! - An [`Election`] decides which of several processes acts.
 //! - [`cleanup`] runs the drivers of deleted scale sets where there is no controller.
-//! - Scale sets meet in two places only: `claims` on GitHub's scale sets, and `held`, which releases
-//!   the objects that charts protect for them.
+//! - Scale sets meet in three places only: `claims` on GitHub's scale sets, the `pacing` of registrations, and
+//!   `held`, which releases the objects that charts protect for them.
 
 mod advisor;
 mod claims;
@@ -25,6 +25,7 @@ pub mod github;
 mod held;
 mod listener;
 pub mod metrics;
+mod pacing;
 pub mod policy_input;
 pub mod server;
 mod store;
@@ -35,4 +36,5 @@ pub use cluster::kubernetes::connect;
 pub use context::{Clock, Context, Policies};
 pub use driver::{NoLogin, Rehearsal};
 pub use election::{Election, Term};
+pub use pacing::RegistrationLimit;
 pub use supervisor::Controller;

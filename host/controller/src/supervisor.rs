@@ -13,6 +13,7 @@ use crate::{
     claims::Claims,
     driver::{Driver, Exit, News, STOP_GRACE},
     events, held,
+    pacing::Pacer,
     server::Pulse,
     store::{Slot, Store, watches},
 };
@@ -33,6 +34,7 @@ pub(crate) struct Shared {
     pub(crate) context: Arc<Context>,
     pub(crate) store: Arc<Store>,
     pub(crate) claims: Arc<Claims>,
+    pub(crate) pacer: Arc<Pacer>,
     /// Work that nothing waits for but a shutdown.
     pub(crate) background: TaskTracker,
     /// Set by `paddock cleanup`, which follows a deletion.
@@ -71,6 +73,7 @@ impl Controller {
             context: Arc::new(context),
             store,
             claims: Arc::default(),
+            pacer: Arc::default(),
             background: TaskTracker::new(),
             witness: None,
         };

@@ -59,6 +59,8 @@ pub enum FailureClass {
     ScaleSetGone,
     SessionConflict,
     RateLimited,
+    /// The controller holds a registration back, which GitHub would refuse.
+    Paced,
     GitHubUnavailable,
     GitHubRefused,
 }
@@ -82,6 +84,7 @@ impl Failure {
             C::ScaleSetGone => (Severity::Waiting, "ScaleSetGone", 1),
             C::SessionConflict => (Severity::Waiting, "SessionConflict", 0),
             C::RateLimited => (Severity::Waiting, "RateLimited", 0),
+            C::Paced => (Severity::Waiting, "RegistrationLimit", 0),
             C::GitHubUnavailable => (Severity::Waiting, "GitHubUnavailable", 1),
             C::GitHubRefused => (Severity::Waiting, "GitHubRefused", 0),
         };

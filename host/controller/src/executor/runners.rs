@@ -1,7 +1,7 @@
 //! Creating and removing runners.
 
 use paddock_api::{
-    Kind, ObjectName, keys,
+    ConfigUrl, Kind, ObjectName, keys,
     meta::ObjectMeta,
     pod::{Pod, PodState},
 };
@@ -13,7 +13,9 @@ use serde_json::{Value, json};
 use super::Executor;
 use crate::{
     cluster::{ApiError, Patch, Query},
+    pacing::Turn,
     store::Source,
+    supervisor::Shared,
 };
 
 impl Executor {
@@ -28,11 +30,21 @@ impl Executor {
     /// The runner's object comes first, so that whatever a crash leaves on GitHub can be found by its name.
     pub(super) async fn launch(&self, launch: &Launch) -> Result<Outcome, Failure> {
         let github = self.github()?;
+        let turn = self.turn_to_register(&launch.runner)?;
         let runner = self.create(Kind::Runner, &launch.manifest).await?;
         let jit = github.register_runner(launch.runner.scale_set_id, &launch.runner.name, &launch.work_folder).await?;
+        drop(turn);
         let id = jit.runner.id;
         self.create(Kind::Secret, &launch.secret_with(&runner, id, jit.encoded.expose_secret())).await?;
         self.start_pod(&launch.pod_with(&runner, id), Some(id)).await
+    }
+
+    fn turn_to_register(&self, runner: &RunnerRef) -> Result<Option<Turn<'_>>, Failure> {
+        let Shared { context, claims, pacer, .. } = &self.shared;
+        let url = runner.url.parse::<ConfigUrl>().map_or_else(|_| runner.url.clone(), |url| url.identity());
+        let uid = &self.slot.key.uid;
+        let has_neighbours = claims.has_neighbours(&url, &self.ca, uid);
+        pacer.take_turn(context.tenancy.registration_limit, (url, self.ca.clone()), uid, has_neighbours)
     }
 
     pub(super) async fn start_pod(&self, pod: &Value, runner_id: Option<i64>) -> Result<Outcome, Failure> {

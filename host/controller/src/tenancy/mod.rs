@@ -13,12 +13,13 @@ pub use self::{
     vaults::VaultBindings,
 };
 
-/// By default any host, and no vault.
+/// By default any host, no vault, and GitHub's own limit.
 #[derive(Clone, Debug, Default)]
 pub struct Tenancy {
     pub github_hosts: Hosts,
     pub proxy_hosts: Hosts,
     pub vaults: VaultBindings,
+    pub registration_limit: crate::RegistrationLimit,
 }
 
 impl Tenancy {

@@ -20,6 +20,7 @@ mod migration;
 mod monitoring;
 mod names;
 mod network;
+mod pacing;
 mod pod_contract;
 mod policies;
 mod registration;

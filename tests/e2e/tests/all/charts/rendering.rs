@@ -54,6 +54,7 @@ async fn mistakes_in_values_are_named() -> Result<()> {
         (json!({"policies": [{"builtin": "flux", "configMap": {"name": "x"}}]}), "policies[0]: give exactly one"),
         (json!({"policies": [{"builtin": "flux"}, {"builtin": "flux"}]}), "policies[1]: give it a name"),
         (json!({"watchNamespaces": ["a,b"]}), "watchNamespaces"),
+        (json!({"registrationLimit": "1500"}), "registrationLimit"),
         (json!({"allowedGitHubHosts": ["https://git.test"]}), "allowedGitHubHosts"),
         (json!({"vaults": [{"url": "https://vault.test", "certificatePath": "/c.pem"}]}), "namespaces"),
         (json!({"serviceAccount": {"name": "default"}}), "cannot be `default`"),

@@ -91,7 +91,13 @@ impl World {
                 let (controller, metrics) =
                     (Controller::install(self.plane.cluster(), self.account.clone()).await?, Port::reserve()?);
                 controller.files().write("policies.yaml", POLICIES)?;
-                controller.args(["--policy-config=policies.yaml", &format!("--metrics-addr={metrics}")]).start()?;
+                controller
+                    .args([
+                        "--policy-config=policies.yaml",
+                        "--registration-limit=off",
+                        &format!("--metrics-addr={metrics}"),
+                    ])
+                    .start()?;
                 Serving::Paddock { controller: Box::new(controller), metrics }
             }
         };

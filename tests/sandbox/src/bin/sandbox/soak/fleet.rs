@@ -74,7 +74,7 @@ impl Fleet {
             tenant.apply(&manifest.min(1).max(MAX_RUNNERS)).await?;
         }
         fleet.put_policies(&json!([]))?;
-        fleet.controller.args(["--policy-config", POLICY_CONFIG]).start()?;
+        fleet.controller.args(["--policy-config", POLICY_CONFIG, "--registration-limit=off"]).start()?;
         let idle = async || Ok(fleet.github.idle_runners().len());
         let warm = eventually("the spare runners", idle, |idle| *idle == scale_sets).await;
         warm.with_context(|| fleet.controller.log_tail())?;
