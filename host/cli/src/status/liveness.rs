@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::objects::Family;
 
-/// The Lease's time is the controller's, and is compared with this machine's.
+/// Times from the cluster are compared with this machine's.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(30);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,8 +34,10 @@ impl Leases {
     pub(super) async fn liveness(&mut self, cluster: &dyn Cluster, family: &Family<'_>) -> Liveness {
         let (metadata, status) = (&family.scale_set.metadata, &family.scale_set.status);
         if status.conditions.is_empty() {
-            let touched =
-                metadata.annotation(keys::GITHUB_ID).is_some() || metadata.has_finalizer(keys::SCALE_SET_FINALIZER);
+            // Paddock sets the same finalizer, a moment before its first conditions.
+            let settled = Timestamp::now().duration_since(metadata.creation_timestamp) > CLOCK_SKEW;
+            let touched = metadata.annotation(keys::GITHUB_ID).is_some()
+                || (settled && metadata.has_finalizer(keys::SCALE_SET_FINALIZER));
             return if touched { Liveness::Arc } else { Liveness::Unclaimed };
         }
         // After a move back to ARC, Paddock's last conditions stay in the status.

@@ -51,12 +51,18 @@ fn verdict(summary: &Value) -> String {
 /// Waits until these are the verdicts, in any order.
 async fn verdicts(s: &Scenario, arguments: &str, expected: &[&str]) -> Result<()> {
     let probe = async || Ok(summaries(s, arguments).await?.iter().map(verdict).collect::<Vec<_>>());
-    let all =
-        |found: &Vec<String>| found.len() == expected.len() && found.iter().all(|one| expected.contains(&one.as_str()));
+    let is =
+        |found: &String, wanted: &str| has_row(found, wanted) && found.split(' ').count() == wanted.split(' ').count();
+    let all = |found: &Vec<String>| {
+        found.len() == expected.len() && expected.iter().all(|wanted| found.iter().any(|one| is(one, wanted)))
+    };
     s.eventually(&format!("{expected:?}"), probe, all).await.map(drop)
 }
 
-/// Whether some line has exactly these words first.
+/// Whether some line starts with these words, of which `*` stands for any.
 fn has_row(text: &str, row: &str) -> bool {
-    text.lines().any(|line| line.split_whitespace().collect::<Vec<_>>().join(" ").starts_with(row))
+    text.lines().any(|line| {
+        let mut words = line.split_whitespace();
+        row.split(' ').all(|wanted| words.next().is_some_and(|word| wanted == "*" || wanted == word))
+    })
 }

@@ -60,7 +60,8 @@ async fn each_scale_set_has_its_own_reason() -> Result<()> {
         "fine Ready",
         "full Ready AtMaxRunners",
         "capped Ready PolicyCap",
-        "nodes Ready Unschedulable",
+        // It turns Degraded after two minutes.
+        "nodes * Unschedulable",
         "image Degraded ImagePullBackOff",
         "slow Ready RunnersStarting",
         "paused Paused Paused",
@@ -72,7 +73,7 @@ async fn each_scale_set_has_its_own_reason() -> Result<()> {
 
     let rows = [
         "fine Ready Listening 0 1 1 0 1 5 default -",
-        "nodes Ready Listening 2 0 0 2 0 - default Unschedulable",
+        "nodes * Listening 2 0 0 2 0 - default Unschedulable",
         "capped Ready Listening 0 1 0 0 0 5 default,site PolicyCap",
     ];
     let settled = |text: &String| rows.iter().all(|row| has_row(text, row)) && text.contains("2 runners cannot start");
