@@ -1,6 +1,7 @@
 //! Proxies, private CAs and the operator's lists of hosts, with a real proxy and real TLS.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use paddock_e2e::{
@@ -101,6 +102,22 @@ async fn a_proxys_password_and_exclusions_change_under_a_running_job() -> Result
         Ok(secrets.iter().filter(|secret| secret.secret_value("https_proxy").is_some()).count())
     };
     s.eventually("the runners' proxy Secret to go", copies, |count| *count == 0).await?;
+    s.finish()
+}
+
+#[tokio::test]
+async fn the_controllers_own_proxy_serves_scale_sets_that_name_none() -> Result<()> {
+    let (ca, proxy) = (PrivateCa::generate()?, Proxy::start().await?);
+    let s = with_tls("own-proxy", &ca).await?;
+    proxy.require("controller", "own");
+    s.controller.env("HTTPS_PROXY", proxy.url().replace("//", "//controller:own@"));
+    s.controller.args(["--allowed-proxy-host=none"]).start()?;
+    put_ca(&s, &ca.pem()).await?;
+    s.tenant.apply(&s.manifest("ci").spec("githubServerTLS", ca_of("ca"))).await?;
+    s.github.queue(1, &s.workload("ci").lasting(Duration::ZERO));
+    s.jobs(1, JobState::Completed).await?;
+    assert!(targets(&proxy).contains(&s.github.base_url().replace("https://", "")));
+    assert!(!json!(s.node.history()).to_string().to_lowercase().contains("https_proxy"));
     s.finish()
 }
 
