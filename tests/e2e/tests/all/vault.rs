@@ -96,10 +96,10 @@ async fn its_secret_and_the_certificate_rotate_without_a_restart() -> Result<()>
     accepted(&s, &version, &app).await?;
     assert_eq!(site.vault.sign_ins().len(), 1, "the token is kept");
 
-    // Nothing announces this one. Jobs go on with what was last read.
+    // Only the periodic read finds this one. Jobs go on with what was last read.
+    s.quiet().await?;
     site.vault.revoke(&site.certificate);
-    let warning = s.condition(&s.tenant, "ci", "Degraded", Condition::is_true).await?;
-    assert_eq!(warning.reason, "VaultRefused");
+    let warning = s.condition(&s.tenant, "ci", "Degraded", |found| found.reason == "VaultRefused").await?;
     assert!(warning.message.contains("AADSTS700027); register the certificate"), "{warning:?}");
     s.ready("ci").await?;
     run_a_job(&s).await?;
