@@ -41,6 +41,17 @@ pub(super) fn changes(plan: &Plan) -> Vec<String> {
         }
     }
 
+    for estate in estates() {
+        let vault = estate.scale_set.as_ref().and_then(|scale_set| scale_set.spec.connection.vault());
+        if let Some(azure) = vault.and_then(|vault| vault.azure_key_vault.as_ref()) {
+            changes.push(format!(
+                "Before --apply: for {estate}, add to the vaults in Paddock's values, and see that the file is PEM: \
+                 {{namespaces: [{}], url: {:?}, certificatePath: {:?}}}.",
+                estate.namespace, azure.url, azure.certificate_path
+            ));
+        }
+    }
+
     let mut unserved: Vec<&str> = estates().map(|estate| estate.namespace.as_str()).collect();
     unserved.retain(|namespace| plan.site.serving(Product::Paddock, namespace).next().is_none());
     unserved.sort_unstable();

@@ -55,6 +55,8 @@ async fn a_named_namespace_moves_while_arc_serves_another() -> Result<()> {
     arc.note_job(&runner).await?;
     let neighbour =
         s.manifest("other").edit(|set| set["metadata"]["annotations"] = json!({"runner-scale-set-id": "2"}));
+    let vault = json!({"url": "https://ci.vault.test", "certificatePath": "/vault.pem"});
+    let neighbour = neighbour.spec("vaultConfig", json!({"type": "azure_key_vault", "azureKeyVault": vault}));
     let neighbour = theirs.apply(&neighbour).await?;
 
     s.kube.apply(&arc::deployment("arc", &[])).await?;
@@ -101,7 +103,12 @@ async fn a_named_namespace_moves_while_arc_serves_another() -> Result<()> {
 
     // Deleted before Paddock has ever driven it.
     releases::delete(&s.tenant, &release).await?;
-    let ending = ["/other is left alone", "/ci: moved", "Moved: 1. Left to move: 1"];
+    let ending = [
+        "/other is left alone",
+        "/ci: moved",
+        "Moved: 1. Left to move: 1",
+        r#"url: "https://ci.vault.test", certificatePath: "/vault.pem""#,
+    ];
     migrate(&s, &flags, 3, &ending).await?;
     s.condition(&s.tenant, "ci", "Ready", |ready| ready.message.contains("1 running job")).await?;
     s.github.release_all();
