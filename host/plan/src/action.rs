@@ -40,6 +40,8 @@ pub enum Action {
     WriteStatus {
         object: ObjectName,
         uid: String,
+        /// If given, the write applies to this version of the object only.
+        version: Option<String>,
         status: Value,
     },
     Delete {
@@ -214,8 +216,11 @@ impl Action {
         Self::Delete { object: ObjectName::new(kind, &object.name), uid: object.uid.clone() }
     }
 
+    /// A write that got no answer can land after a later one. It must not then erase what only that status
+    /// records: the registrations on GitHub, or the open session.
     pub(crate) fn write_status(kind: Kind, object: &ObjectMeta, status: Value) -> Self {
-        Self::WriteStatus { object: ObjectName::new(kind, &object.name), uid: object.uid.clone(), status }
+        let version = matches!(kind, Kind::ScaleSet | Kind::Listener).then(|| object.resource_version.clone());
+        Self::WriteStatus { object: ObjectName::new(kind, &object.name), uid: object.uid.clone(), version, status }
     }
 
     /// A merge patch replaces lists whole, so it must not apply to a version that it was not made for.

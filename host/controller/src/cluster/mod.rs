@@ -75,9 +75,10 @@ pub enum Patch<'a> {
         uid: &'a str,
         spec: &'a Value,
     },
-    /// The same for the status.
+    /// The same for the status. With a version, any other is a conflict.
     Status {
         uid: &'a str,
+        version: Option<&'a str>,
         status: &'a Value,
     },
 }

@@ -17,7 +17,10 @@ pub(super) async fn leave(context: &Context, slot: &Slot) {
             ..listener.status.clone()
         });
         let (object, uid) = (ObjectName::new(Kind::Listener, &listener.metadata.name), &listener.metadata.uid);
-        let written = context.cluster.patch(&slot.key.namespace, &object, Patch::Status { uid, status: &status }).await;
+        let written = context
+            .cluster
+            .patch(&slot.key.namespace, &object, Patch::Status { uid, version: None, status: &status })
+            .await;
         if let Err(error) = written {
             tracing::debug!("cannot record that the listener has stopped: {error}");
         }

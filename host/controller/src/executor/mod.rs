@@ -80,8 +80,8 @@ impl Executor {
                 self.patch(object, uid, Patch::Merge(&json!({"metadata": metadata}))).await?;
             }
             Action::WriteSpec { object, uid, spec } => self.patch(object, uid, Patch::Spec { uid, spec }).await?,
-            Action::WriteStatus { object, uid, status } => {
-                self.patch(object, uid, Patch::Status { uid, status }).await?
+            Action::WriteStatus { object, uid, version, status } => {
+                self.patch(object, uid, Patch::Status { uid, version: version.as_deref(), status }).await?
             }
             Action::Delete { object, uid } => {
                 self.delete(object, uid).await?;

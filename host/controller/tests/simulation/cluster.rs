@@ -79,15 +79,16 @@ impl Cluster for Link {
     }
 
     async fn patch(&self, namespace: &str, object: &ObjectName, patch: Patch<'_>) -> Result<Value, ApiError> {
+        let version = if let Patch::Status { version, .. } = patch { version.map(str::to_owned) } else { None };
         let (verb, uid, body) = match patch {
             Patch::Merge(patch) => ("patch", String::new(), patch.clone()),
             Patch::Spec { uid, spec } => ("spec", uid.into(), spec.clone()),
-            Patch::Status { uid, status } => ("status", uid.into(), status.clone()),
+            Patch::Status { uid, status, .. } => ("status", uid.into(), status.clone()),
         };
         self.request(verb, Key::new(object.kind, namespace, &object.name), move |world, key| {
             let patch = match verb {
                 "spec" => Patch::Spec { uid: &uid, spec: &body },
-                "status" => Patch::Status { uid: &uid, status: &body },
+                "status" => Patch::Status { uid: &uid, version: version.as_deref(), status: &body },
                 _ => Patch::Merge(&body),
             };
             let (before, after) = (world.get(key)?, world.patch(key, patch)?);

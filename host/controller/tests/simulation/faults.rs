@@ -40,6 +40,7 @@ pub(crate) struct Weather {
 pub(crate) enum Rig {
     Refused,
     ReplyLost,
+    Late,
 }
 
 impl Weather {
@@ -202,7 +203,12 @@ impl World {
             self.millis(1..longest)
         });
         if let Some(rig) = self.weather.rigged.get(call.name.as_str()) {
-            (if matches!(rig, Rig::ReplyLost) { Fate::ReplyLost } else { Fate::Refused(E::no_answer()) }, there, back)
+            let fate = match rig {
+                Rig::Refused => Fate::Refused(E::no_answer()),
+                Rig::ReplyLost => Fate::ReplyLost,
+                Rig::Late => Fate::Late,
+            };
+            (fate, there, back)
         } else if let Some(error) = E::refusal(self) {
             (Fate::Refused(error), there, back)
         } else if self.chance(self.weather.hangs) {

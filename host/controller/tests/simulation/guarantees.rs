@@ -95,6 +95,8 @@ impl World {
             Kind::ScaleSet => {
                 let declared = |set: &Value| (set["spec"].clone(), set["metadata"]["labels"]["team"].clone());
                 self.require(declared(before) == declared(after), key, "guarantee 2: declared fields were rewritten");
+                let observed = |set: &Value| set["status"]["observedGeneration"].as_i64();
+                self.require(observed(before) <= observed(after), key, "an earlier status replaced a later one");
                 self.ledger.recorded_scale_sets.extend(status["scaleSet"]["id"].as_i64());
             }
             Kind::Runner if !status["jobId"].is_null() => self.ledger.recorded_jobs.extend([key.name.clone()]),

@@ -107,6 +107,9 @@ impl World {
                 return Err(ApiError::Invalid("the test of the UID failed".into()));
             }
             Patch::Spec { spec, .. } => object["spec"] = spec.clone(),
+            Patch::Status { version: Some(version), .. } if before["metadata"]["resourceVersion"] != version => {
+                return Err(ApiError::Conflict);
+            }
             Patch::Status { status, .. } => object["status"] = status.clone(),
         }
         if ["uid", "resourceVersion"].iter().any(|field| object["metadata"][field] != before["metadata"][field]) {

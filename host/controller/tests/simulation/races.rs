@@ -110,3 +110,15 @@ fn a_new_token_also_cleans_up_in_a_former_organisation() {
         run.step(Step::RotateToken { revoke_after: Duration::from_secs(5) }, 10).await;
     });
 }
+
+#[test]
+fn a_status_that_lands_late_does_not_replace_a_later_one() {
+    survives(0, 1, async |run| {
+        for max in 2..8 {
+            run.rig(&[("status AutoscalingRunnerSet", Rig::Late)]);
+            run.step(Step::Limit { min: 0, max }, 1).await;
+            run.rig(&[]);
+            run.step(Step::Limit { min: 0, max: 1 }, 6).await;
+        }
+    });
+}
