@@ -58,9 +58,7 @@ impl Installation {
     pub fn of(namespace: &str, pod_spec: &Value) -> Option<Self> {
         let name = pod_spec["serviceAccountName"].as_str().unwrap_or("default");
         pod_spec["containers"].as_array()?.iter().find_map(|container| {
-            let lists = [&container["command"], &container["args"]];
-            let words: Vec<&str> =
-                lists.iter().filter_map(|list| list.as_array()).flatten().filter_map(Value::as_str).collect();
+            let words = words(container);
             // Paddock accepts ARC's flags, so its own mark is looked for first.
             let product = if words.iter().take(2).any(|word| *word == "run") {
                 Product::Paddock
@@ -93,6 +91,12 @@ impl Installation {
             || self.namespaces.iter().any(|served| served == namespace)
             || (self.serves_home && self.account.namespace == namespace)
     }
+}
+
+/// A container's command and its arguments.
+pub fn words(container: &Value) -> Vec<&str> {
+    let lists = [&container["command"], &container["args"]];
+    lists.into_iter().filter_map(Value::as_array).flatten().filter_map(Value::as_str).collect()
 }
 
 /// The name and value of `--name=value` or Go's `-name=value`.

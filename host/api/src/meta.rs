@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Kind;
+use crate::{Kind, keys};
 
 pub type StringMap = BTreeMap<String, String>;
 
@@ -41,6 +41,11 @@ impl ObjectMeta {
         self.finalizers.iter().any(|present| present == finalizer)
     }
 
+    /// The finalizers that stay once the controller has taken off its own.
+    pub fn others_finalizers(&self) -> Vec<&String> {
+        self.finalizers.iter().filter(|name| !keys::is_controller_finalizer(name)).collect()
+    }
+
     pub fn label(&self, key: &str) -> Option<&str> {
         self.labels.get(key).map(String::as_str)
     }
@@ -51,6 +56,10 @@ impl ObjectMeta {
 
     pub fn is_owned_by(&self, uid: &str) -> bool {
         self.owner_references.iter().any(|owner| owner.uid == uid)
+    }
+
+    pub fn owner(&self, kind: Kind) -> Option<&OwnerReference> {
+        self.owner_references.iter().find(|owner| owner.kind == kind.name())
     }
 
     /// Orders the versions of objects of one kind.

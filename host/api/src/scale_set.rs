@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{Resource, connection::Connection, crds::Opaque, meta::Marks};
+
+/// How long before a token expires people are warned of it.
+pub const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 pub type ScaleSet = Resource<ScaleSetSpec, ScaleSetStatus>;
 

@@ -122,7 +122,7 @@ fn collect_references(value: &Value, found: &mut BTreeSet<ObjectName>) {
 }
 
 /// Helm renders an empty key as null, which means the same as leaving it out and must not roll runners.
-fn drop_nulls(value: &mut Value) {
+pub fn drop_nulls(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_nulls),
         Value::Object(fields) => {

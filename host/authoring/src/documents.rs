@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use paddock_api::meta::ObjectMeta;
+use paddock_api::template::drop_nulls;
 use paddock_policy::yaml;
 use serde_json::Value;
 
@@ -17,6 +18,7 @@ pub fn read_manifests(paths: &[PathBuf]) -> Result<Vec<(String, Value)>> {
     for path in expand(paths)? {
         let (file, bytes) = read(&path, MANIFEST_BYTES)?;
         for mut document in yaml::parse_all::<Value>(&file, &bytes, MANIFEST_BYTES)? {
+            // As the API server does with a key that a chart leaves empty.
             drop_nulls(&mut document.value);
             unpack(document.value, &format!("{file}:{}", document.referenced.line()), &mut objects)?;
         }
@@ -34,18 +36,6 @@ fn unpack(mut object: Value, place: &str, objects: &mut Vec<(String, Value)>) ->
     }
     objects.push((place.into(), object));
     Ok(())
-}
-
-/// Charts leave keys such as `annotations:` empty, and the API server drops those.
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(drop_nulls);
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
-    }
 }
 
 pub fn metadata_of(object: &Value) -> Result<ObjectMeta> {

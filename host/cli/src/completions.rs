@@ -1,12 +1,11 @@
 //! `paddock completions`.
 
-use std::{
-    io::{self, ErrorKind, Write},
-    process::ExitCode,
-};
+use std::process::ExitCode;
 
 use clap::{Args, Command};
 use clap_complete::Shell;
+
+use crate::terminal;
 
 /// Print a script that completes paddock's commands and flags
 #[derive(Args)]
@@ -26,10 +25,8 @@ impl Completions {
         // Not straight to standard output: the generator panics if its reader has left.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut paddock, "paddock", &mut script);
-        match io::stdout().write_all(&script) {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(ExitCode::SUCCESS),
-        }
+        terminal::print(&String::from_utf8(script)?)?;
+        Ok(ExitCode::SUCCESS)
     }
 }
 

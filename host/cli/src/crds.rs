@@ -1,9 +1,8 @@
 //! `paddock crds`.
 
-use std::{
-    io::{self, ErrorKind, Write},
-    process::ExitCode,
-};
+use std::process::ExitCode;
+
+use crate::terminal;
 
 pub(crate) fn print() -> anyhow::Result<ExitCode> {
     let mut documents = String::new();
@@ -11,8 +10,6 @@ pub(crate) fn print() -> anyhow::Result<ExitCode> {
         documents += "---\n";
         documents += &serde_saphyr::to_string(&definition)?;
     }
-    match io::stdout().write_all(documents.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(ExitCode::SUCCESS),
-    }
+    terminal::print(&documents)?;
+    Ok(ExitCode::SUCCESS)
 }

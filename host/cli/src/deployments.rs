@@ -23,11 +23,13 @@ pub(crate) fn resource() -> ApiResource {
 }
 
 /// Those of all namespaces that carry the charts' label.
-pub(crate) async fn find(client: &Client) -> anyhow::Result<Vec<Deployment>> {
+pub(crate) async fn list(client: &Client) -> Result<Vec<DynamicObject>, ApiError> {
     let api = Api::<DynamicObject>::all_with(client.clone(), &resource());
-    let found = api.list(&ListParams::default().labels(installation::SELECTOR)).await;
-    let found = found.map_err(ApiError::from).context("cannot list Deployments")?;
-    Ok(found.into_iter().filter_map(read).collect())
+    Ok(api.list(&ListParams::default().labels(installation::SELECTOR)).await?.items)
+}
+
+pub(crate) async fn find(client: &Client) -> anyhow::Result<Vec<Deployment>> {
+    Ok(list(client).await.context("cannot list Deployments")?.into_iter().filter_map(read).collect())
 }
 
 fn read(DynamicObject { metadata, data, .. }: DynamicObject) -> Option<Deployment> {

@@ -6,6 +6,7 @@ use kube::{
     api::{ApiResource, DynamicObject, GroupVersionKind, PostParams},
 };
 use paddock_api::installation::Account;
+use paddock_controller::cluster::ApiError;
 use serde_json::json;
 
 const ACTIONS: &str = "actions.github.com";
@@ -46,35 +47,18 @@ pub(crate) const OF_SCALE_SET: &[Rule] = &[
     (RBAC, &["rolebindings"], &["patch"]),
 ];
 
-/// What the account may not do in the namespace, each as `get, create pods`. A review stores nothing.
+/// What the account may not do in the namespace, each as `get, create pods`.
 pub(crate) async fn missing(
     client: &Client,
     account: &Account,
     namespace: &str,
     rules: &[Rule],
 ) -> anyhow::Result<Vec<String>> {
-    let kind = GroupVersionKind::gvk("authorization.k8s.io", "v1", "SubjectAccessReview");
-    let kind = ApiResource::from_gvk(&kind);
-    let reviews = Api::<DynamicObject>::all_with(client.clone(), &kind);
-    let user = format!("system:serviceaccount:{}:{}", account.namespace, account.name);
-    let groups =
-        ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{}", account.namespace)];
-
-    let allows = async |group: &str, path: &str, verb: &str| {
-        let (resource, subresource) = path.split_once('/').unwrap_or((path, ""));
-        let request = json!({"namespace": namespace, "verb": verb, "group": group, "resource": resource, "subresource": subresource});
-        let review = DynamicObject::new("", &kind)
-            .data(json!({"spec": {"user": user, "groups": groups, "resourceAttributes": request}}));
-        let answer = reviews.create(&PostParams::default(), &review).await;
-        answer
-            .map(|answer| answer.data["status"]["allowed"] == true)
-            .map_err(paddock_controller::cluster::ApiError::from)
-    };
     let mut missing = Vec::new();
     for (group, resources, verbs) in rules {
         for resource in *resources {
-            let answers = futures::future::try_join_all(verbs.iter().map(|verb| allows(group, resource, verb))).await;
-            let answers = answers.with_context(|| format!("cannot ask what {account} may do"))?;
+            let reviews = verbs.iter().map(|verb| allowed(client, account, namespace, (group, resource, verb)));
+            let answers = futures::future::try_join_all(reviews).await?;
             let refused: Vec<&str> =
                 verbs.iter().zip(answers).filter(|(_, allowed)| !allowed).map(|(verb, _)| *verb).collect();
             if !refused.is_empty() {
@@ -83,4 +67,25 @@ pub(crate) async fn missing(
         }
     }
     Ok(missing)
+}
+
+/// A review stores nothing.
+pub(crate) async fn allowed(
+    client: &Client,
+    account: &Account,
+    namespace: &str,
+    (group, path, verb): (&str, &str, &str),
+) -> anyhow::Result<bool> {
+    let kind = ApiResource::from_gvk(&GroupVersionKind::gvk("authorization.k8s.io", "v1", "SubjectAccessReview"));
+    let user = format!("system:serviceaccount:{}:{}", account.namespace, account.name);
+    let groups =
+        ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{}", account.namespace)];
+    let (resource, subresource) = path.split_once('/').unwrap_or((path, ""));
+    let request =
+        json!({"namespace": namespace, "verb": verb, "group": group, "resource": resource, "subresource": subresource});
+    let review = DynamicObject::new("", &kind)
+        .data(json!({"spec": {"user": user, "groups": groups, "resourceAttributes": request}}));
+    let answer = Api::<DynamicObject>::all_with(client.clone(), &kind).create(&PostParams::default(), &review).await;
+    let answer = answer.map_err(ApiError::from).with_context(|| format!("cannot ask what {account} may do"))?;
+    Ok(answer.data["status"]["allowed"] == true)
 }

@@ -1,9 +1,20 @@
 //! What the operators' commands print, and the durations that they take.
 
 use std::{
-    io::{self, Write},
+    io::{self, ErrorKind, Write},
     time::Duration,
 };
+
+use anyhow::{Context, Result};
+
+/// Gives whether anyone still reads. A reader that has left, as `head` does, is no error.
+pub(crate) fn print(text: &str) -> Result<bool> {
+    let mut stdout = io::stdout();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+        written => written.map(|()| true).context("cannot write to standard output"),
+    }
+}
 
 /// Tenants choose much of this text. A closed pipe is no reason to stop halfway.
 pub(crate) fn say(line: &str) {

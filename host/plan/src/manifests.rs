@@ -189,6 +189,6 @@ pub(crate) fn marks_patch(object: &ObjectMeta, wanted: &Marks) -> Option<Value> 
 
 /// The merge patch that takes the controller's finalizers off an object, if it has any.
 pub(crate) fn finalizers_off(object: &ObjectMeta) -> Option<Value> {
-    let others: Vec<&String> = object.finalizers.iter().filter(|name| !keys::is_controller_finalizer(name)).collect();
+    let others = object.others_finalizers();
     (others.len() < object.finalizers.len()).then(|| json!({"finalizers": others}))
 }

@@ -1,6 +1,6 @@
 //! Whether the controller's account has its rights, by the API server's word or by the manifests' Roles.
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc, slice};
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
 use futures::future::try_join_all;
 use paddock_api::{Kind, declaration::ReleaseRank, installation::Account};
@@ -109,9 +109,8 @@ impl<'a> Reviews<'a> {
             rights.filter(|(group, resource, verb)| !declared.iter().any(|rule| allows(rule, group, resource, verb)));
         let asked = open.map(async |(group, resource, verb)| {
             let Some(client) = self.objects.client() else { return Ok(Some((*resource, *verb))) };
-            let right = (group, slice::from_ref(resource), slice::from_ref(verb));
-            let missing = rights::missing(client, account, namespace, &[right]).await?;
-            anyhow::Ok((!missing.is_empty()).then_some((*resource, *verb)))
+            let allowed = rights::allowed(client, account, namespace, (group, resource, verb)).await?;
+            anyhow::Ok((!allowed).then_some((*resource, *verb)))
         });
         let answers = try_join_all(asked).await.map_err(|error| format!("They are not known: {error:#}"))?;
         let mut denied = BTreeMap::<_, Vec<_>>::new();

@@ -2,10 +2,6 @@
 
 use std::path::Path;
 
-use kube::{
-    Api,
-    api::{DynamicObject, ListParams},
-};
 use paddock_api::{
     installation::{self, Account, Installation, Product},
     meta::ObjectMeta,
@@ -242,8 +238,7 @@ fn is_labelled(deployment: &Value) -> bool {
 
 async fn live_deployments(objects: &Objects) -> Result<Vec<Value>, String> {
     let client = objects.client().ok_or("It is not in the files, and --local asks no cluster")?;
-    let api = Api::<DynamicObject>::all_with(client.clone(), &deployments::resource());
-    match api.list(&ListParams::default().labels(installation::SELECTOR)).await.map_err(ApiError::from) {
+    match deployments::list(client).await {
         Ok(found) => Ok(found.into_iter().map(|deployment| json!(deployment)).collect()),
         Err(ApiError::Forbidden(_)) => {
             Err("You may not list Deployments. Name its account with --service-account".into())

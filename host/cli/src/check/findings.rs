@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use paddock_policy::printable;
 use serde_json::json;
 
-use crate::terminal::say;
+use crate::terminal::{print, say};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub(super) enum Format {
@@ -135,6 +135,6 @@ impl Report {
         });
         let report = json!({"passed": self.count(Verdict::Failed) == 0, "findings": findings.collect::<Vec<_>>()});
         // A closed pipe leaves the exit code to tell.
-        std::io::Write::write_all(&mut std::io::stdout(), format!("{report:#}\n").as_bytes()).ok();
+        print(&format!("{report:#}\n")).ok();
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use jiff::{SignedDuration, Timestamp};
-use paddock_api::declaration::Target;
+use jiff::Timestamp;
+use paddock_api::{declaration::Target, scale_set::EXPIRY_WARNING};
 use paddock_controller::{NoLogin, Rehearsal, github::Login};
 use paddock_github::{Client, DEFAULT_RUNNER_GROUP_ID, Error, ErrorKind};
 
@@ -16,8 +16,6 @@ use super::{
     },
     objects::Objects,
 };
-
-const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 pub(super) async fn check(subject: &Subject, controller: &Controller, objects: &Objects) -> Vec<Finding> {
     let (Ok(target), Ok(secret)) = (&subject.declaration.target, &subject.declaration.credential_secret) else {

@@ -8,7 +8,10 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use paddock_api::{Kind, ObjectName, installation};
+use paddock_api::{
+    Kind, ObjectName,
+    installation::{self, words},
+};
 use paddock_policy::{Chain, LoadError, Options, limits, yaml};
 use serde_json::Value;
 
@@ -37,10 +40,6 @@ pub(super) struct Mounts<'a> {
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
-}
-
-fn words(container: &Value) -> Vec<&str> {
-    items(&container["command"]).chain(items(&container["args"])).filter_map(Value::as_str).collect()
 }
 
 impl<'a> Mounts<'a> {

@@ -1,5 +1,7 @@
 //! Mistakes that show in a scale set's own text.
 
+use std::sync::LazyLock;
+
 use paddock_api::{API_VERSION, Kind, crds};
 use serde_json::Value;
 
@@ -8,14 +10,18 @@ use super::{
     findings::{Finding, Topic::Spec},
 };
 
+/// That of a scale set's spec.
+static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
+    let definition = crds::all().into_iter().find(|crd| crd["spec"]["names"]["kind"] == Kind::ScaleSet.name());
+    definition.unwrap_or_default()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"].take()
+});
+
 pub(super) fn check(manifest: &Value, subject: &Subject) -> Vec<Finding> {
     let mut findings: Vec<_> = subject.declaration.mistakes().into_iter().map(|m| Finding::failed(Spec, m)).collect();
     if manifest["apiVersion"] != API_VERSION {
         findings.push(Finding::failed(Spec, format!("apiVersion is not one that is served. Set it to {API_VERSION}")));
     }
-    let definition = crds::all().into_iter().find(|crd| crd["spec"]["names"]["kind"] == Kind::ScaleSet.name());
-    let schema = &definition.unwrap_or_default()["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
-    for field in unknown_fields("spec", &manifest["spec"], &schema["properties"]["spec"]) {
+    for field in unknown_fields("spec", &manifest["spec"], &SCHEMA) {
         let message = format!("{field} is not a known field, so it would be refused or dropped. Check its spelling");
         // ARC's chart renders this one, which ARC's own CRD lacks too.
         let finding = if field.ends_with(".secretKey") { Finding::warning } else { Finding::failed };

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use paddock_api::{
     Kind, keys,
     listener::Listener,
-    meta::{ObjectMeta, OwnerReference},
+    meta::ObjectMeta,
     runner::Runner,
     scale_set::{Registration, ScaleSet},
 };
@@ -50,7 +50,7 @@ impl fmt::Display for Estate {
 impl Estate {
     /// The UID under which the controller is to find the children. It drains those of a scale set that has gone.
     pub(super) fn uid(&self) -> Option<&str> {
-        let of_children = || self.runner_sets.iter().find_map(|set| Some(owner(set, Kind::ScaleSet)?.uid.as_str()));
+        let of_children = || self.runner_sets.iter().find_map(|set| Some(set.owner(Kind::ScaleSet)?.uid.as_str()));
         self.scale_set.as_ref().map(|scale_set| scale_set.metadata.uid.as_str()).or_else(of_children)
     }
 
@@ -97,10 +97,6 @@ impl Estate {
     }
 }
 
-pub(super) fn owner(metadata: &ObjectMeta, kind: Kind) -> Option<&OwnerReference> {
-    metadata.owner_references.iter().find(|owner| owner.kind == kind.name())
-}
-
 /// Selects the objects that are not Paddock's.
 pub(super) fn unadopted(kind: Kind, namespace: Option<&str>) -> Query {
     Query::new(kind, namespace).labelled(format!("!{}", keys::SCALE_SET_UID))
@@ -130,7 +126,7 @@ impl Estates {
             self.of(&namespace, &name).scale_set = Some(scale_set);
         }
         for set in list_metadata(cluster, unadopted(Kind::RunnerSet, namespace)).await? {
-            if let Some(scale_set) = owner(&set, Kind::ScaleSet) {
+            if let Some(scale_set) = set.owner(Kind::ScaleSet) {
                 self.of(&set.namespace, &scale_set.name).runner_sets.push(set.clone());
             }
         }

@@ -13,7 +13,7 @@ use paddock_controller::cluster::{ApiError, Cluster, Patch, Query};
 use serde_json::{Map, Value, json};
 
 use super::{
-    estate::{self, ArcListener, Estate, HASHES, list_metadata, unadopted},
+    estate::{ArcListener, Estate, HASHES, list_metadata, unadopted},
     site::Site,
     wait_until,
 };
@@ -66,7 +66,7 @@ async fn retire(cluster: &dyn Cluster, listener: &ArcListener, timeout: Duration
             wait_until(timeout, gone).await.with_context(remedy)?;
         }
     }
-    amend(cluster, Kind::Listener, &listener.metadata, |listener| json!({"finalizers": others_finalizers(listener)}))
+    amend(cluster, Kind::Listener, &listener.metadata, |listener| json!({"finalizers": listener.others_finalizers()}))
         .await
 }
 
@@ -89,12 +89,12 @@ async fn adopt_children(cluster: &dyn Cluster, estate: &Estate, uid: &str) -> Re
 
     // Listed anew, as ARC went on making them after the plan.
     let mut runner_sets = list_metadata(cluster, unadopted(Kind::RunnerSet, namespace)).await?;
-    runner_sets.retain(|set| estate::owner(set, Kind::ScaleSet).is_some_and(|owner| owner.name == estate.name));
+    runner_sets.retain(|set| set.owner(Kind::ScaleSet).is_some_and(|owner| owner.name == estate.name));
     let mut runners = list_metadata(cluster, unadopted(Kind::Runner, namespace)).await?;
     runners.retain(|runner| runner.label(keys::SCALE_SET_NAME) == Some(&estate.name));
     let owners: BTreeSet<&str> = runners.iter().map(|runner| runner.uid.as_str()).collect();
     let mut pods = list_metadata(cluster, unadopted(Kind::Pod, namespace)).await?;
-    pods.retain(|pod| estate::owner(pod, Kind::Runner).is_some_and(|owner| owners.contains(owner.uid.as_str())));
+    pods.retain(|pod| pod.owner(Kind::Runner).is_some_and(|owner| owners.contains(owner.uid.as_str())));
 
     // Pods first: the controller takes a runner without one for dead.
     for (kind, objects) in [(Kind::Pod, &pods), (Kind::Runner, &runners)] {
@@ -110,16 +110,12 @@ async fn adopt_children(cluster: &dyn Cluster, estate: &Estate, uid: &str) -> Re
             let mut patch = marks.clone();
             patch["ownerReferences"] = json!(set.owner_references.iter().cloned().chain(anchor).collect::<Vec<_>>());
             // One that ARC was draining goes now. Its runners' own finalizers keep them and their pods.
-            patch["finalizers"] = json!(others_finalizers(set));
+            patch["finalizers"] = json!(set.others_finalizers());
             patch
         })
         .await?;
     }
     Ok(())
-}
-
-fn others_finalizers(metadata: &ObjectMeta) -> Vec<&String> {
-    metadata.finalizers.iter().filter(|name| !keys::is_controller_finalizer(name)).collect()
 }
 
 async fn delete(cluster: &dyn Cluster, kind: Kind, metadata: &ObjectMeta) -> Result<()> {

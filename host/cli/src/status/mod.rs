@@ -12,11 +12,11 @@ mod why;
 mod workflow_run;
 
 use std::{
-    io::{self, ErrorKind, IsTerminal, Write},
+    io::{self, IsTerminal},
     process::ExitCode,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use paddock_controller::cluster::{Cluster, kubernetes::Kubernetes};
 use serde_json::json;
@@ -26,7 +26,10 @@ use self::{
     objects::{Follower, Objects},
     summary::Summary,
 };
-use crate::scope::{Namespaces, Scope};
+use crate::{
+    scope::{Namespaces, Scope},
+    terminal::print,
+};
 
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
@@ -141,13 +144,4 @@ impl Status {
 
 fn is_named(names: &[String], scale_set: &str) -> bool {
     names.is_empty() || names.iter().any(|name| name.trim() == scale_set)
-}
-
-/// Gives whether anyone still reads. A reader that has left, as `head` does, is no error.
-fn print(text: &str) -> Result<bool> {
-    let mut stdout = io::stdout();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
-        written => written.map(|()| true).context("cannot write to standard output"),
-    }
 }

@@ -108,8 +108,7 @@ impl Executor {
         }
         let runner = ObjectName::new(Kind::Runner, name);
         if let Some(left) = self.delete(&runner, uid).await? {
-            let others: Vec<&String> =
-                left.finalizers.iter().filter(|name| !keys::is_controller_finalizer(name)).collect();
+            let others = left.others_finalizers();
             let patch = json!({"metadata": {"resourceVersion": left.resource_version, "finalizers": others}});
             self.patch(&runner, uid, Patch::Merge(&patch)).await?;
         }

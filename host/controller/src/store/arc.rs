@@ -92,9 +92,7 @@ pub(super) fn start(
 ) {
     let runner_sets = Source {
         query: Query::new(Kind::RunnerSet, namespace).labelled(format!("!{}", keys::SCALE_SET_UID)).metadata_only(),
-        read: |set, _| {
-            set.owner_references.iter().find(|owner| owner.kind == Kind::ScaleSet.name()).map(|owner| owner.uid.clone())
-        },
+        read: |set, _| set.owner(Kind::ScaleSet).map(|owner| owner.uid.clone()),
         kept: |signs| &mut signs.runner_sets,
     };
     tasks.spawn(runner_sets.follow(context.clone(), Arc::clone(store), unsynced.clone()));

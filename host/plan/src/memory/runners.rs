@@ -151,7 +151,7 @@ impl Memory {
         let (children, tuning) = (&observed.children, &observed.declaration.tuning);
         for (name, runner) in &children.runners {
             if !self.runners.notes.contains_key(name) {
-                let owner = runner.metadata.owner_references.iter().find(|owner| owner.kind == Kind::RunnerSet.name());
+                let owner = runner.metadata.owner(Kind::RunnerSet);
                 let runner_set_uid = owner.map(|owner| owner.uid.clone()).unwrap_or_default();
                 let mut notes =
                     Notes { first_seen: now, runner_set_uid, round: self.brake.round(), ..Notes::default() };

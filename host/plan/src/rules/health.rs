@@ -1,7 +1,7 @@
 //! Finds what keeps a scale set from running jobs, and checks registrations that GitHub may have lost.
 
 use jiff::SignedDuration;
-use paddock_api::{pod::PodState, remedy};
+use paddock_api::{pod::PodState, remedy, scale_set::EXPIRY_WARNING};
 
 use crate::{
     Action, Problem, Severity,
@@ -10,7 +10,6 @@ use crate::{
     survey::member::{Member, State},
 };
 
-const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// Waiting this long for a node is routine where nodes are added on demand.
 const SCHEDULING_GRACE: SignedDuration = SignedDuration::from_mins(2);
 
