@@ -5,11 +5,13 @@
 //! and `arc` installs the manifests of ARC's chart.
 
 mod arc;
+mod command;
 mod scenario;
 mod shared;
 mod waits;
 
 pub use arc::arc_folder;
+pub use command::printed;
 pub use paddock_sandbox::github::*;
 pub use paddock_sandbox::*;
 pub use scenario::{OWNER, SECRET, Scenario, Setup};

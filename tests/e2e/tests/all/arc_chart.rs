@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use paddock_e2e::{
-    Credential, JobState, Kind, Object, PrivateCa, Proxy, Scenario, SecretData, Setup, Workload, arc_folder, items,
-};
+use paddock_e2e::{Credential, JobState, Kind, Object, PrivateCa, Proxy, Scenario, Setup, Workload, arc_folder, items};
 use serde_json::{Value, json};
+
+use crate::network::proxy_login;
 
 /// GitHub's ids, by owner and name.
 type Groups = BTreeMap<(String, String), u64>;
@@ -45,7 +45,7 @@ async fn provide(s: &Scenario, spec: &mut Value, owner: &str, ca: &PrivateCa, pr
     for scheme in ["http", "https"] {
         let Some(server) = spec.pointer_mut(&format!("/proxy/{scheme}")) else { continue };
         server["url"] = proxy.url().into();
-        let login = SecretData::from([("username".into(), "ci".into()), ("password".into(), "p@ss".into())]);
+        let login = proxy_login("ci", "p@ss");
         s.tenant.put_secret(text(&server["credentialSecretRef"]), &login).await?;
     }
     Ok(())

@@ -8,23 +8,20 @@ use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use paddock_e2e::{
     Account, Cascade, ClientCertificate, Credential, Endpoint, GitHub, Kind, ManagerRole, OWNER, Object, Rule,
-    Scenario, Setup, Tenant, items, paddock_binary, parse_manifests,
+    Scenario, Setup, Tenant, items, paddock_binary, parse_manifests, printed,
 };
 use serde_json::{Value, json};
 use tokio::process::Command;
 
+use crate::policies::PUPPET;
 use crate::releases::{self, ROOT};
 use crate::vault::Site;
-
-const PUPPET: &[u8] = include_bytes!("../../../../host/policy/tests/puppet/puppet.wasm");
 
 /// Runs it among the controller's files, checks its exit code, and gives all that it printed.
 async fn check(s: &Scenario, kubeconfig: &Path, arguments: &str, code: i32) -> Result<String> {
     let mut command = Command::new(paddock_binary()?);
     command.arg("check").args(arguments.split_whitespace()).current_dir(s.controller.files().path());
-    let output = command.env_clear().env("KUBECONFIG", kubeconfig).kill_on_drop(true).output().await?;
-    let text = String::from_utf8([output.stdout, output.stderr].concat())?;
-    ensure!(output.status.code() == Some(code), "check {arguments} ended with {}:\n{text}", output.status);
+    let text = printed(command.env_clear().env("KUBECONFIG", kubeconfig), code).await?;
     ensure!(!s.github.secrets().iter().any(|secret| text.contains(secret)), "it printed a credential");
     ensure!(!text.contains('\u{1b}'), "it printed an escape");
     Ok(text)

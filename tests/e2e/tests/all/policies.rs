@@ -6,10 +6,8 @@ mod mount;
 mod reload;
 mod tutorial;
 
-use std::process::Stdio;
-
-use anyhow::{Result, ensure};
-use paddock_e2e::{Kind, Object, Scenario, Setup, paddock_binary};
+use anyhow::Result;
+use paddock_e2e::{Kind, Object, Scenario, Setup, paddock_binary, printed};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
@@ -55,11 +53,8 @@ async fn labelled(s: &Scenario, count: usize, kind: Kind<'_>, centre: &str) -> R
 /// Runs `paddock` as an administrator among the controller's files, and gives all that it printed.
 async fn paddock(s: &Scenario, arguments: &str, code: i32) -> Result<String> {
     let mut command = Command::new(paddock_binary()?);
-    command.args(arguments.split(' ')).current_dir(s.controller.files().path()).stdin(Stdio::null());
-    let output = command.env("KUBECONFIG", s.cluster.admin_kubeconfig()).output().await?;
-    let text = String::from_utf8([output.stdout, output.stderr].concat())?;
-    ensure!(output.status.code() == Some(code), "`paddock {arguments}` ended with {}:\n{text}", output.status);
-    Ok(text)
+    command.args(arguments.split(' ')).current_dir(s.controller.files().path());
+    printed(command.env("KUBECONFIG", s.cluster.admin_kubeconfig()), code).await
 }
 
 /// Waits until `paddock explain` says all of this about `ci`.

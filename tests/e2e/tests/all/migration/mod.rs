@@ -8,7 +8,7 @@ mod takeover;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use paddock_e2e::{Kind, Scenario, Setup, paddock_binary};
+use paddock_e2e::{Kind, Scenario, Setup, paddock_binary, printed};
 use tokio::process::Command;
 
 /// ARC's controller is found in any namespace, so each test needs a cluster of its own.
@@ -24,9 +24,7 @@ pub(crate) fn command(kubeconfig: &Path, flags: &[&str]) -> Result<Command> {
 
 /// Checks the exit code, and that it says all of `phrases`, in this order.
 async fn expect(s: &Scenario, mut command: Command, code: i32, phrases: &[&str]) -> Result<()> {
-    let output = command.output().await?;
-    let text = String::from_utf8([output.stdout, output.stderr].concat())?;
-    ensure!(output.status.code() == Some(code), "{command:?} ended with {}:\n{text}", output.status);
+    let text = printed(&mut command, code).await?;
     let unread = phrases.iter().try_fold(text.as_str(), |rest, phrase| Some(rest.split_once(phrase)?.1));
     ensure!(unread.is_some(), "expected {phrases:#?} in:\n{text}");
     ensure!(!text.contains(&s.token.value), "it printed the token");

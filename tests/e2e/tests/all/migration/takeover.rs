@@ -1,7 +1,7 @@
 //! A whole installation, with ARC's own CRDs and manifests, replaced in place while jobs run.
 
 use anyhow::{Context, Result};
-use paddock_e2e::{JobState, Kind, Object, SCALE_SET_UID_LABEL, Scenario, Tenant, eventually, items};
+use paddock_e2e::{JobState, Kind, Object, SCALE_SET_UID_LABEL, Scenario, Tenant, arc_folder, eventually, items};
 use serde_json::{Value, json};
 
 use super::{
@@ -16,7 +16,7 @@ use crate::{
 const APPLY: [&str; 3] = ["-A", "--stop-arc", "--apply"];
 
 async fn install_arcs_crds(s: &Scenario, shape: Shape) -> Result<()> {
-    let file = format!("{}/crds-0.14.2.json", std::env::var("PADDOCK_ARC_DIR")?);
+    let file = arc_folder()?.join("crds-0.14.2.json");
     let list: Value = serde_json::from_slice(&std::fs::read(file)?)?;
     for mut crd in items(&list["items"]).cloned() {
         if shape == Shape::Old && crd.name().starts_with("ephemeralrunners.") {

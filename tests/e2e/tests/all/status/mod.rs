@@ -6,10 +6,9 @@ mod runs;
 mod why;
 
 use std::path::Path;
-use std::process::Stdio;
 
 use anyhow::{Result, ensure};
-use paddock_e2e::{Scenario, items, paddock_binary};
+use paddock_e2e::{Scenario, items, paddock_binary, printed};
 use serde_json::Value;
 use tokio::process::Command;
 
@@ -24,9 +23,7 @@ fn is_plain(text: &str) -> bool {
 async fn status_as(kubeconfig: &Path, arguments: &str, code: i32) -> Result<String> {
     let mut command = Command::new(paddock_binary()?);
     command.arg("status").args(arguments.split_whitespace()).env_clear().env("KUBECONFIG", kubeconfig);
-    let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await?;
-    let text = String::from_utf8([output.stdout, output.stderr].concat())?;
-    ensure!(output.status.code() == Some(code), "`status {arguments}` ended with {}:\n{text}", output.status);
+    let text = printed(&mut command, code).await?;
     ensure!(is_plain(&text), "{text:?}");
     Ok(text)
 }

@@ -5,8 +5,7 @@ use paddock_e2e::{Behaviour, Credential, Kind, ManagerRole, Object, SCALE_SET_NA
 use serde_json::json;
 
 use super::{UNRULY, has_row, status, status_as, summaries, verdicts};
-
-const PUPPET: &[u8] = include_bytes!("../../../../../host/policy/tests/puppet/puppet.wasm");
+use crate::policies::PUPPET;
 
 #[tokio::test]
 async fn each_scale_set_has_its_own_reason() -> Result<()> {

@@ -1,7 +1,7 @@
 //! `paddock cleanup`, where the controller was removed first.
 
 use anyhow::{Result, ensure};
-use paddock_e2e::{Credential, JobState, Kind, SECRET, Scenario, paddock_binary};
+use paddock_e2e::{Credential, JobState, Kind, SECRET, Scenario, paddock_binary, printed};
 use serde_json::json;
 use tokio::process::Command;
 
@@ -11,10 +11,7 @@ use crate::releases;
 async fn cleanup(s: &Scenario, flags: &[&str], code: i32, phrases: &[&str]) -> Result<String> {
     let mut command = Command::new(paddock_binary()?);
     command.args(["cleanup", "-n", s.tenant.namespace()]).args(flags).current_dir(s.controller.files().path());
-    let output =
-        command.env_clear().env("KUBECONFIG", s.cluster.admin_kubeconfig()).kill_on_drop(true).output().await?;
-    let text = String::from_utf8([output.stdout, output.stderr].concat())?;
-    ensure!(output.status.code() == Some(code), "cleanup {flags:?} ended with {}:\n{text}", output.status);
+    let text = printed(command.env_clear().env("KUBECONFIG", s.cluster.admin_kubeconfig()), code).await?;
     ensure!(phrases.iter().all(|phrase| text.contains(phrase)), "expected {phrases:?} in:\n{text}");
     ensure!(!text.contains(&s.token.value), "it printed the token");
     Ok(text)

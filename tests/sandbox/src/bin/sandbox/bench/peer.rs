@@ -6,6 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use paddock_sandbox::by_hand::text;
 use paddock_sandbox::{Account, Cluster, Kind, Kube, Object, Process, Scratch, parse_manifests};
 use serde_json::Value;
 
@@ -99,7 +100,6 @@ impl Running {
     }
 
     async fn start_listener(&self, cluster: &Cluster, kube: &Kube, pod: &Value) -> Result<(Account, Process)> {
-        let text = |value: &Value| value.as_str().map(str::to_owned).context("a field is missing");
         let account = Account::new(&self.home, &text(&pod["spec"]["serviceAccountName"])?);
         let kubeconfig: Value = serde_json::from_str(&cluster.kubeconfig_for(&account).await?)?;
         let (server, user) = (&kubeconfig["clusters"][0]["cluster"], &kubeconfig["users"][0]["user"]);
