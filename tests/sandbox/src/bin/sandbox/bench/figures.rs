@@ -8,10 +8,14 @@ use serde::Serialize;
 #[serde(rename_all = "camelCase")]
 pub(super) enum Measure {
     BurstSeconds,
+    BurstBusyPercent,
+    BurstOwnPercent,
     BurstPolicyPercent,
     JobsPerSecond,
     RunnerWrites,
     SharedWrites,
+    JobsBusyPercent,
+    JobsOwnPercent,
     JobsPolicyPercent,
     QuietSeconds,
     DisturbedSeconds,
@@ -26,11 +30,15 @@ impl Measure {
     fn title(self) -> &'static str {
         match self {
             Self::BurstSeconds => "Burst: seconds until all pods exist",
-            Self::BurstPolicyPercent => "Burst: time in policies, % of CPU time",
+            Self::BurstBusyPercent => "Burst: the machine is busy, %",
+            Self::BurstOwnPercent => "Burst: the controller's % of that",
+            Self::BurstPolicyPercent => "Burst: the policies' % of the controller's CPU",
             Self::JobsPerSecond => "Short jobs: jobs a second",
             Self::RunnerWrites => "Short jobs: writes for each job",
             Self::SharedWrites => "Short jobs: shared writes for each job",
-            Self::JobsPolicyPercent => "Short jobs: time in policies, % of CPU time",
+            Self::JobsBusyPercent => "Short jobs: the machine is busy, %",
+            Self::JobsOwnPercent => "Short jobs: the controller's % of that",
+            Self::JobsPolicyPercent => "Short jobs: the policies' % of the controller's CPU",
             Self::QuietSeconds => "Neighbour: seconds to a pod, alone",
             Self::DisturbedSeconds => "Neighbour: seconds to a pod, during a burst",
             Self::IdleMebibytes => "Idle scale sets: MiB",

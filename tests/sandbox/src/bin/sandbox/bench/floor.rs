@@ -1,38 +1,56 @@
 //! The floor: plain concurrent clients that create what a runner is made of, and decide nothing.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
-use paddock_sandbox::{Kind, Kube, Manifest, Object};
+use paddock_sandbox::{Kind, Kube, Manifest, Object, items};
 use serde_json::{Value, json};
 
 const CLIENTS: usize = 32;
-/// About the size of the simulated GitHub's.
-const JIT_CONFIG_BYTES: usize = 256;
 
-pub(super) async fn create_runners(kube: &Kube, namespace: &str, count: usize) -> Result<()> {
-    let runners = (0..count).map(|number| create_runner(kube, namespace, format!("floor-runner-{number}")));
-    stream::iter(runners).buffer_unordered(CLIENTS).try_collect().await
+/// A runner's objects as Paddock sends them.
+pub(super) struct Pattern {
+    runner: Value,
+    secret: Value,
+    pod: Value,
 }
 
-async fn create_runner(kube: &Kube, namespace: &str, name: String) -> Result<()> {
-    let object = |kind: Kind<'_>, owners: &Value| {
-        let labels = json!({"actions.github.com/scale-set-name": "floor", "actions-ephemeral-runner": "True"});
-        let metadata = json!({"namespace": namespace, "name": name, "labels": labels, "ownerReferences": owners});
-        json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata})
-    };
-    let mut runner = object(Kind::RUNNER, &json!([]));
-    runner["spec"] =
-        json!({"githubConfigUrl": "http://127.0.0.1/floor", "githubConfigSecret": "github", "runnerScaleSetId": 1});
-    let runner = kube.create(&runner).await?;
-    let owners =
-        json!([{"apiVersion": runner["apiVersion"], "kind": runner["kind"], "name": name, "uid": runner.uid()}]);
+impl Pattern {
+    /// From the one runner that the namespace holds, less what the API server has added.
+    pub(super) async fn of_runner_in(kube: &Kube, namespace: &str) -> Result<Self> {
+        let read = async |kind: Kind<'_>, field: &str| {
+            let found = kube.list(kind, namespace, "app.kubernetes.io/component=runner").await?;
+            let found = found.first().with_context(|| format!("there is no {} to copy", kind.name))?;
+            let kept = ["namespace", "labels", "annotations", "finalizers", "ownerReferences"];
+            let metadata: Value = kept.into_iter().map(|key| (key, found["metadata"][key].clone())).collect();
+            anyhow::Ok(
+                json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata, field: found[field]}),
+            )
+        };
+        let mut pod = read(Kind::POD, "spec").await?;
+        let env: Value = items(&pod["spec"]["containers"][0]["env"]).cloned().collect();
+        pod["spec"] = Manifest::new("", "", "").json()["spec"]["template"]["spec"].clone();
+        pod["spec"]["restartPolicy"] = "Never".into();
+        pod["spec"]["containers"][0]["env"] = env;
+        Ok(Self { runner: read(Kind::RUNNER, "spec").await?, secret: read(Kind::SECRET, "data").await?, pod })
+    }
 
-    let mut secret = object(Kind::SECRET, &owners);
-    secret["stringData"] = json!({"jitToken": "j".repeat(JIT_CONFIG_BYTES)});
-    kube.create(&secret).await?;
+    pub(super) async fn create_runners(&self, kube: &Kube, count: usize) -> Result<()> {
+        let runners = (0..count).map(|number| self.create_runner(kube, format!("floor-runner-{number}")));
+        stream::iter(runners).buffer_unordered(CLIENTS).try_collect().await
+    }
 
-    let mut pod = object(Kind::POD, &owners);
-    pod["spec"] = Manifest::new("floor", "", "").json()["spec"]["template"]["spec"].clone();
-    pod["spec"]["containers"][0]["env"] = json!([{"name": "ACTIONS_RUNNER_INPUT_JITCONFIG", "valueFrom": {"secretKeyRef": {"name": name, "key": "jitToken"}}}]);
-    kube.create(&pod).await.map(drop)
+    async fn create_runner(&self, kube: &Kube, name: String) -> Result<()> {
+        let named = |object: &Value| {
+            let mut object = object.clone();
+            object["metadata"]["name"] = json!(name);
+            object
+        };
+        let runner = kube.create(&named(&self.runner)).await?;
+        for mut owned in [&self.secret, &self.pod].map(named) {
+            let owner = &mut owned["metadata"]["ownerReferences"][0];
+            (owner["name"], owner["uid"]) = (json!(name), json!(runner.uid()));
+            kube.create(&owned).await?;
+        }
+        Ok(())
+    }
 }

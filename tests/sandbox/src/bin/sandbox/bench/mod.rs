@@ -14,13 +14,14 @@ mod world;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde_json::json;
 
 use crate::view::say;
 use figures::Figures;
 use peer::Peer;
+use targets::Verdict;
 use work::Work;
 
 #[derive(clap::Args)]
@@ -73,31 +74,52 @@ pub(crate) async fn run(options: &Options) -> Result<()> {
     let chosen = Work::value_variants().iter().filter(|work| options.only.is_empty() || options.only.contains(work));
 
     say("GitHub and the node are simulated. GitHub takes 100 ms a call, and limits no registrations.")?;
-    let mut figures = Figures::default();
+    let (mut figures, mut failures) = (Figures::default(), Vec::new());
     for work in chosen {
         // Contenders take turns, so that a drift in the machine's speed falls on all alike.
         for run in 1..=options.runs {
             for contender in contenders.iter().filter(|contender| work.is_for(contender)) {
                 let title = format!("{work:?}, {}, run {run}", contender.name());
-                let measured = work.run(contender, options.percent.into()).await.context(title.clone())?;
-                say(&format!("{title}: {measured}"))?;
-                figures.add(contender.name(), measured);
+                match work.run(contender, options.percent.into()).await {
+                    Ok(measured) => {
+                        say(&format!("{title}: {measured}"))?;
+                        figures.add(contender.name(), measured);
+                    }
+                    Err(error) => {
+                        say(&format!("{title} failed: {error:#}"))?;
+                        failures.push(format!("{title}: {error:#}"));
+                    }
+                }
+                // After each run, so that hours of figures outlast an interruption.
+                save(options, &figures, &failures)?;
             }
         }
     }
 
-    let tuned: Vec<&str> = options.tuned_arc.iter().map(|peer| peer.name.as_str()).collect();
-    let verdicts = targets::judge(&figures, options.arc.as_ref().map(|peer| peer.name.as_str()), &tuned);
-    say(&format!("\n{}\n{}", figures.table(), targets::table(&verdicts)))?;
+    say(&format!("\n{}\n{}", figures.table(), targets::table(&options.judge(&figures))))?;
+    say(&format!("The results are in {}.", output.display()))?;
+    ensure!(failures.is_empty(), "these runs failed, and are in no figure:\n{}", failures.join("\n"));
+    Ok(())
+}
+
+impl Options {
+    fn judge(&self, figures: &Figures) -> Vec<Verdict> {
+        let tuned: Vec<&str> = self.tuned_arc.iter().map(|peer| peer.name.as_str()).collect();
+        targets::judge(figures, self.arc.as_ref().map(|peer| peer.name.as_str()), &tuned)
+    }
+}
+
+fn save(options: &Options, figures: &Figures, failures: &[String]) -> Result<()> {
     let report = json!({
         "percent": options.percent,
         "cores": std::thread::available_parallelism()?.get(),
         "figures": figures.summaries(),
-        "targets": verdicts,
+        "targets": options.judge(figures),
+        "failures": failures,
     });
-    std::fs::write(output.join("bench.json"), format!("{report:#}\n"))?;
+    std::fs::write(options.output.join("bench.json"), format!("{report:#}\n"))?;
     if let Some(chart) = chart::burst(&figures.median_bursts()) {
-        std::fs::write(output.join("burst.svg"), chart)?;
+        std::fs::write(options.output.join("burst.svg"), chart)?;
     }
-    say(&format!("The results are in {}.", output.display()))
+    Ok(())
 }

@@ -6,6 +6,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use kube::api::PropagationPolicy;
+use nix::sys::signal::Signal;
 use paddock_sandbox::by_hand::text;
 use paddock_sandbox::{Account, Cluster, Kind, Kube, Object, Process, Scratch, parse_manifests};
 use serde_json::Value;
@@ -86,26 +88,40 @@ pub(super) struct Running {
 }
 
 impl Running {
-    /// Does a kubelet's work for the listeners' pods, once.
-    pub(super) async fn run_listeners(&mut self, cluster: &Cluster, kube: &Kube) -> Result<()> {
+    /// Does a kubelet's work for the listeners' pods, once, and tells whether there was any.
+    pub(super) async fn run_listeners(&mut self, cluster: &Cluster, kube: &Kube) -> Result<bool> {
         let pods = kube.list(Kind::POD, &self.home, "app.kubernetes.io/component=runner-scale-set-listener").await?;
-        self.listeners.retain(|uid, _| pods.iter().any(|pod| pod.uid() == uid));
+        let mut worked = false;
+        for (_, (_, mut process)) in self.listeners.extract_if(.., |uid, _| pods.iter().all(|pod| pod.uid() != uid)) {
+            // A listener that is killed leaves its session open, which keeps its successor out.
+            if process.signal(Signal::SIGTERM).is_ok() {
+                process.wait().await?;
+            }
+            worked = true;
+        }
         for pod in pods {
-            if !self.listeners.contains_key(pod.uid()) {
-                let listener = self.start_listener(cluster, kube, &pod).await?;
+            if let Some((_, process)) = self.listeners.get_mut(pod.uid()) {
+                if process.exit_status()?.is_none() {
+                    continue;
+                }
+                // ARC can leave a listener pointing at a runner set that it has deleted. This is its users' remedy.
+                kube.delete(Kind::LISTENER, &self.home, pod.name(), PropagationPolicy::Background).await.ok();
+            } else if let Some(listener) = self.start_listener(cluster, kube, &pod).await? {
                 self.listeners.insert(pod.uid().into(), listener);
             }
+            worked = true;
         }
-        Ok(())
+        Ok(worked)
     }
 
-    async fn start_listener(&self, cluster: &Cluster, kube: &Kube, pod: &Value) -> Result<(Account, Process)> {
+    /// `None` while the pod's account or config is missing.
+    async fn start_listener(&self, cluster: &Cluster, kube: &Kube, pod: &Value) -> Result<Option<(Account, Process)>> {
         let account = Account::new(&self.home, &text(&pod["spec"]["serviceAccountName"])?);
-        let kubeconfig: Value = serde_json::from_str(&cluster.kubeconfig_for(&account).await?)?;
+        let Ok(kubeconfig) = cluster.kubeconfig_for(&account).await else { return Ok(None) };
+        let kubeconfig: Value = serde_json::from_str(&kubeconfig)?;
         let (server, user) = (&kubeconfig["clusters"][0]["cluster"], &kubeconfig["users"][0]["user"]);
         let secret = kube.get(Kind::SECRET, &self.home, &format!("{}-config", pod.name())).await?;
-        let config =
-            secret.and_then(|secret| secret.secret_value("config.json")).context("the listener has no config")?;
+        let Some(config) = secret.and_then(|secret| secret.secret_value("config.json")) else { return Ok(None) };
 
         let write = |name: &str, contents: &[u8]| self.scratch.write(&format!("{}/{name}", pod.uid()), contents);
         write("token", text(&user["token"])?.as_bytes())?;
@@ -118,7 +134,7 @@ impl Running {
         command.env("LISTENER_CONFIG_PATH", write("config.json", config.as_bytes())?);
         command.env("KUBERNETES_SERVICE_HOST", url.host_str().unwrap_or_default());
         command.env("KUBERNETES_SERVICE_PORT", url.port().unwrap_or_default().to_string());
-        Ok((account, self.scratch.spawn(pod.name(), &mut command)?))
+        Ok(Some((account, self.scratch.spawn(pod.name(), &mut command)?)))
     }
 
     pub(super) fn ensure_running(&mut self) -> Result<()> {

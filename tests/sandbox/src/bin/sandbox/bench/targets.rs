@@ -54,7 +54,7 @@ pub(super) fn judge(figures: &Figures, arc: Option<&str>, tuned: &[&str]) -> Vec
             1.5,
         ),
         at_most("Unrelated pods: times the memory without", ratio(ours(CrowdedMebibytes), ours(IdleMebibytes)), 1.05),
-        at_most("Burst: time in policies, % of CPU time", ours(BurstPolicyPercent), 2.0),
+        at_most("Burst: the policies' % of the controller's CPU", ours(BurstPolicyPercent), 2.0),
     ]
 }
 

@@ -1,6 +1,6 @@
 //! What a process costs, from Linux's `/proc`.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 /// The unit of the times in `/proc`, on every architecture that Kubernetes runs on.
 const TICKS_PER_SECOND: f64 = 100.0;
@@ -23,4 +23,12 @@ pub(super) fn cpu_seconds(process: u32) -> Result<f64> {
     let (_, fields) = stat.rsplit_once(')').context("the process has no name")?;
     let ticks: Result<f64, _> = fields.split_whitespace().skip(11).take(2).map(str::parse::<f64>).sum();
     Ok(ticks? / TICKS_PER_SECOND)
+}
+
+/// The seconds for which all cores together have worked, and have had nothing to do.
+pub(super) fn machine_seconds() -> Result<(f64, f64)> {
+    let stat = std::fs::read_to_string("/proc/stat").context("the benchmark needs Linux's /proc")?;
+    let ticks: Vec<f64> = stat.split_whitespace().skip(1).take(7).map(str::parse).collect::<Result<_, _>>()?;
+    let [user, nice, system, idle, disk, hard, soft] = ticks[..] else { bail!("/proc/stat is too short") };
+    Ok(((user + nice + system + hard + soft) / TICKS_PER_SECOND, (idle + disk) / TICKS_PER_SECOND))
 }

@@ -9,8 +9,9 @@ use paddock_sandbox::{Kind, Node, Tenant};
 use serde_json::json;
 
 use super::figures::{Measure, Measured, median};
-use super::world::{Arrivals, World, scale_set, workload};
-use super::{Contender, floor};
+use super::floor::Pattern;
+use super::world::{Arrivals, SETTLING, World, scale_set, workload};
+use super::{Contender, usage};
 
 const BURST_JOBS: usize = 1_000;
 const SHORT_JOBS: usize = 2_000;
@@ -23,8 +24,6 @@ const FLEET_RUNNERS_EACH: usize = 10;
 /// The first scale set of another team than the burst's.
 const NEIGHBOUR: usize = 5;
 const QUIET_JOBS: usize = 5;
-/// For the writes and allocations that follow the first poll to end.
-const SETTLING: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Work {
@@ -79,39 +78,61 @@ impl Work {
 async fn start(contender: &Contender, scale_sets: usize, max_runners: usize) -> Result<World> {
     let mut world = World::prepare(contender, scale_sets, max_runners).await?;
     world.serve(contender, scale_sets).await?;
-    tokio::time::sleep(SETTLING).await;
     Ok(world)
 }
 
-/// The CPU time and the policies' time so far.
-struct Spent(f64, Option<f64>);
+/// Seconds of CPU time so far.
+struct Spent {
+    contender: f64,
+    policies: Option<f64>,
+    machine: f64,
+    unused: f64,
+}
 
 impl Spent {
     async fn by(world: &World) -> Result<Self> {
-        Ok(Self(world.cpu_seconds()?, world.policy_seconds().await?))
+        let (machine, unused) = usage::machine_seconds()?;
+        Ok(Self { contender: world.cpu_seconds()?, policies: world.policy_seconds().await?, machine, unused })
     }
 
-    async fn policy_percent_since(self, world: &World) -> Result<Option<f64>> {
-        let Self(cpu, policies) = Self::by(world).await?;
-        Ok(policies.zip(self.1).filter(|_| cpu > self.0).map(|(now, before)| 100.0 * (now - before) / (cpu - self.0)))
+    /// As percentages: how busy the machine has been, the contender's part of that, and the policies' part of that.
+    async fn shares_since(self, world: &World, measures: [Measure; 3]) -> Result<Vec<(Measure, f64)>> {
+        let now = Self::by(world).await?;
+        let (contender, machine) = (now.contender - self.contender, now.machine - self.machine);
+        let policies = now.policies.zip(self.policies).map(|(now, before)| now - before);
+        // The floor has no process of its own.
+        let own = (contender > 0.0).then_some(contender);
+        let shares = [(Some(machine), machine + now.unused - self.unused), (own, machine), (policies, contender)];
+        let percent = |(part, whole): (Option<f64>, f64)| Some(100.0 * part.filter(|_| whole > 0.0)? / whole);
+        Ok(measures.into_iter().zip(shares).filter_map(|(measure, share)| Some((measure, percent(share)?))).collect())
     }
 }
 
 /// No node runs, so that the API server works for the contender alone.
 async fn burst(contender: &Contender, jobs: usize) -> Result<Measured> {
-    let mut world = start(contender, 1, jobs).await?;
-    let (namespace, client) = (scale_set(0).0, world.client_of_account().await?);
-    let (pods, spent) = (Arrivals::watch(&world.kube, &namespace).await, Spent::by(&world).await?);
-    let began = Instant::now();
-    match contender {
-        Contender::Floor => floor::create_runners(&client, &namespace, jobs).await?,
-        _ => drop(world.github.queue(jobs, &workload(0))),
-    }
-    world.until("pods", jobs, async |_| Ok(pods.times().len())).await?;
+    let (mut world, namespace) = (start(contender, 1, jobs + 1).await?, scale_set(0).0);
+    let pods = Arrivals::watch(&world.kube, &namespace).await;
+    // One job comes first. It warms everything up, and the floor copies its runner.
+    world.github.queue(1, &workload(0));
+    world.until("pods", 1, async |_| Ok(pods.times().len())).await?;
+    tokio::time::sleep(SETTLING).await;
+    let floor = match contender {
+        Contender::Floor => Some((Pattern::of_runner_in(&world.kube, &namespace).await?, world.take_over().await?)),
+        _ => None,
+    };
 
-    let arrivals: Vec<f64> = pods.times().iter().take(jobs).map(|time| (*time - began).as_secs_f64()).collect();
+    let (earlier, spent, began) = (pods.times().len(), Spent::by(&world).await?, Instant::now());
+    match floor {
+        Some((pattern, client)) => pattern.create_runners(&client, jobs).await?,
+        None => drop(world.github.queue(jobs, &workload(0))),
+    }
+    world.until("pods", earlier + jobs, async |_| Ok(pods.times().len())).await?;
+
+    let arrivals: Vec<f64> =
+        pods.times().iter().skip(earlier).take(jobs).map(|time| (*time - began).as_secs_f64()).collect();
     let mut values = vec![(Measure::BurstSeconds, *arrivals.last().context("there is no pod")?)];
-    values.extend(spent.policy_percent_since(&world).await?.map(|percent| (Measure::BurstPolicyPercent, percent)));
+    let shares = [Measure::BurstBusyPercent, Measure::BurstOwnPercent, Measure::BurstPolicyPercent];
+    values.extend(spent.shares_since(&world, shares).await?);
     Ok(Measured { values, arrivals })
 }
 
@@ -121,7 +142,8 @@ async fn short_jobs(contender: &Contender, jobs: usize, max_runners: usize) -> R
     let (audits, spent) = (world.audits()?, Spent::by(&world).await?);
     world.github.queue(jobs, &workload(0).lasting(SHORT_JOB));
     until_jobs_are(&mut world, jobs, JobState::Completed).await?;
-    let record = world.github.jobs();
+    let shares = [Measure::JobsBusyPercent, Measure::JobsOwnPercent, Measure::JobsPolicyPercent];
+    let (shares, record) = (spent.shares_since(&world, shares).await?, world.github.jobs());
     let (first, last) =
         (record.iter().map(|job| job.queued_at).min(), record.iter().filter_map(|job| job.finished_at).max());
     let seconds =
@@ -142,9 +164,7 @@ async fn short_jobs(contender: &Contender, jobs: usize, max_runners: usize) -> R
         (Measure::RunnerWrites, each(of_runners)),
         (Measure::SharedWrites, each(writes.len() - of_runners)),
     ]);
-    measured
-        .values
-        .extend(spent.policy_percent_since(&world).await?.map(|percent| (Measure::JobsPolicyPercent, percent)));
+    measured.values.extend(shares);
     Ok(measured)
 }
 
@@ -189,7 +209,6 @@ async fn idle(contender: &Contender, scale_sets: usize, unrelated_pods: usize) -
     });
     stream::iter(pods).buffer_unordered(32).try_collect::<()>().await?;
     world.serve(contender, scale_sets).await?;
-    tokio::time::sleep(SETTLING).await;
     world.mebibytes()
 }
 

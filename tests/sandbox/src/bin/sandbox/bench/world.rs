@@ -22,6 +22,10 @@ const SETS_PER_TEAM: usize = 5;
 const POLICIES: &str = "policies: [{name: argocd, builtin: argocd}]";
 const EVERYTHING: &[Rule] = &[Rule { group: "*", resources: &["*"], verbs: &["*"] }];
 const TICK: Duration = Duration::from_millis(200);
+/// For the writes and allocations that follow a piece of work to end.
+pub(super) const SETTLING: Duration = Duration::from_secs(3);
+/// Of one core.
+const QUIET_CPU: f64 = 0.02;
 
 pub(super) struct World {
     serving: Serving,
@@ -58,7 +62,7 @@ impl World {
         });
         let account = Account::new("system", "controller");
         kube.create_account(&account).await?;
-        if !matches!(contender, Contender::Paddock) {
+        if let Contender::Arc(_) = contender {
             kube.grant(&account, "", "everything", EVERYTHING).await?;
         }
         let world = Self { serving: Serving::Nobody, github, kube, account, plane };
@@ -82,12 +86,11 @@ impl World {
         Ok(())
     }
 
-    /// Returns once each of so many scale sets is polled for.
+    /// Returns once each of so many scale sets is polled for, and the contender is quiet.
     pub(super) async fn serve(&mut self, contender: &Contender, scale_sets: usize) -> Result<()> {
         self.serving = match contender {
-            Contender::Floor => return Ok(()),
             Contender::Arc(peer) => Serving::Arc(Box::new(peer.start(self.plane.cluster(), &self.account).await?)),
-            Contender::Paddock => {
+            Contender::Floor | Contender::Paddock => {
                 let (controller, metrics) =
                     (Controller::install(self.plane.cluster(), self.account.clone()).await?, Port::reserve()?);
                 controller.files().write("policies.yaml", POLICIES)?;
@@ -103,12 +106,30 @@ impl World {
         };
         let mut progress = Progress::new("scale sets to be polled for", scale_sets);
         while progress.falls_short(self.github.scale_sets().iter().filter(|set| set.capacity > 0).count()).await? {
-            self.ensure_running()?;
-            if let Serving::Arc(arc) = &mut self.serving {
-                arc.run_listeners(self.plane.cluster(), &self.kube).await?;
+            self.run_listeners().await?;
+        }
+        self.settle().await?;
+        self.ensure_running()
+    }
+
+    /// Waits for the work that follows a start to end, or for a minute where the contender is never quiet.
+    async fn settle(&mut self) -> Result<()> {
+        for _ in 0..20 {
+            let before = self.cpu_seconds().unwrap_or_default();
+            tokio::time::sleep(SETTLING).await;
+            if !self.run_listeners().await? && self.cpu_seconds()? - before < QUIET_CPU * SETTLING.as_secs_f64() {
+                break;
             }
         }
         Ok(())
+    }
+
+    /// Tells whether ARC's listeners needed any work.
+    async fn run_listeners(&mut self) -> Result<bool> {
+        match &mut self.serving {
+            Serving::Arc(arc) => arc.run_listeners(self.plane.cluster(), &self.kube).await,
+            _ => self.ensure_running().map(|()| false),
+        }
     }
 
     /// Waits for as long as the count keeps rising.
@@ -133,8 +154,9 @@ impl World {
         }
     }
 
-    /// A client that the API server treats as it treats a controller.
-    pub(super) async fn client_of_account(&self) -> Result<Kube> {
+    /// Kills the contender, and gives a client that the API server treats as it treated the contender.
+    pub(super) async fn take_over(&mut self) -> Result<Kube> {
+        self.serving = Serving::Nobody;
         self.plane.cluster().client_for(&self.account).await
     }
 
