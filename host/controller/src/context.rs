@@ -4,9 +4,12 @@ use std::{path::PathBuf, sync::Arc};
 
 use jiff::Timestamp;
 use paddock_policy::{Live, LoadError, Options, Selector, Snapshot};
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
 use crate::{cluster::Cluster, github::Connector, metrics::Metrics, tenancy::Tenancy};
+
+/// A start or a reload asks for every scale set at once, and each thread keeps memory of its own.
+const POLICY_THREADS: usize = 4;
 
 /// Tells the time. Waiting is left to tokio, whose clock a simulation can pause.
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
@@ -41,7 +44,8 @@ impl Context {
 #[derive(Clone)]
 pub struct Policies {
     pub(crate) current: watch::Receiver<Arc<Snapshot>>,
-    pub(crate) in_place: bool,
+    /// `None` to run guests in the asking task.
+    threads: Option<Arc<Semaphore>>,
     _reloading: Option<Live>,
 }
 
@@ -56,17 +60,24 @@ impl Policies {
         };
         let live = Live::start(config, options, publish.clone())?;
         publish(&live.current());
-        Ok(Self { current, in_place: false, _reloading: Some(live) })
+        Ok(Self { _reloading: Some(live), ..Self::following(current) })
     }
 
     /// Policies that whoever holds the sender puts in force.
     pub fn following(current: watch::Receiver<Arc<Snapshot>>) -> Self {
-        Self { current, in_place: false, _reloading: None }
+        Self { current, threads: Some(Arc::new(Semaphore::new(POLICY_THREADS))), _reloading: None }
     }
 
     /// Runs guests in the asking task, not on the blocking pool, whose timing no seed can reproduce.
     #[must_use]
     pub fn asked_in_place(self) -> Self {
-        Self { in_place: true, ..self }
+        Self { threads: None, ..self }
+    }
+
+    /// Runs guest code, and gives `None` if the host panicked on it.
+    pub(crate) async fn run<T: Send + 'static>(&self, guests: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+        let Some(threads) = &self.threads else { return Some(guests()) };
+        let _turn = threads.acquire().await;
+        tokio::task::spawn_blocking(guests).await.ok()
     }
 }

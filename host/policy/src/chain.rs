@@ -161,7 +161,7 @@ impl Run {
             match (self.step(policy, &draft), policy.mode(), policy.failure_policy()) {
                 (Ok(amended), Mode::Enforce, _) => draft = amended,
                 (Err(failure), Mode::Enforce, FailurePolicy::Fail) => return Err(failure),
-                _ => {}
+                (unused, ..) => draft.is_of_the_moment |= !unused.is_ok_and(|amended| !amended.is_of_the_moment),
             }
         }
         Ok(draft.settled(&input))

@@ -16,6 +16,8 @@ pub(crate) struct Draft {
     pub(crate) deletion: DeletionDecision,
     pub(crate) precedence: Precedence,
     pub(crate) scaling: ScalingDecision,
+    /// A policy has looked at the scaling hook's time or counts, or has failed and so left no trace of what it saw.
+    pub(crate) is_of_the_moment: bool,
 }
 
 impl Draft {

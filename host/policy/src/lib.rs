@@ -39,7 +39,7 @@ pub use builtin::BUILTINS;
 pub use chain::{Chain, Options};
 pub use contract::{WIT_VERSION, componentize};
 pub use error::LoadError;
-pub use live::{Live, Refusal, Snapshot};
+pub use live::{Answer, Live, Refusal, Snapshot};
 pub use module::{Module, ModuleInfo};
 pub use paddock_policy_model::*;
 pub use policy::{Match, Policy};

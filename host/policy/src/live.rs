@@ -8,10 +8,7 @@ use std::time::Duration;
 
 use crate::chain::ask;
 use crate::watch::Watch;
-use crate::{
-    Chain, DeletionDecision, DeletionInput, FailureKind, Input, LabelsDecision, LabelsInput, LoadError, NamingDecision,
-    NamingInput, Options, Outcome, RolloutDecision, RolloutInput, ScalingDecision, ScalingInput, limits,
-};
+use crate::{Chain, Decision, FailureKind, Input, LoadError, Options, Outcome, limits};
 
 /// A change is taken once two polls in a row have seen it.
 const POLL: Duration = Duration::from_millis(500);
@@ -30,6 +27,12 @@ pub struct Snapshot {
     pub chain: Option<Arc<Chain>>,
     /// Why the files now on disk are not in force.
     pub refusal: Option<Refusal>,
+}
+
+pub struct Answer {
+    pub outcome: Outcome<Decision>,
+    /// If not, the scaling hook would say the same at any other time and for any other counts.
+    pub is_of_the_moment: bool,
 }
 
 /// Files that were not loaded.
@@ -88,24 +91,11 @@ impl Snapshot {
         self.chain.as_deref().map(Chain::digest)
     }
 
-    pub fn labels(&self, input: &LabelsInput) -> Outcome<LabelsDecision> {
-        ask(self.chain.as_deref(), Input::Labels(input.clone())).map(|draft| draft.labels)
-    }
-
-    pub fn naming(&self, input: &NamingInput) -> Outcome<NamingDecision> {
-        ask(self.chain.as_deref(), Input::Naming(input.clone())).map(|draft| draft.naming)
-    }
-
-    pub fn rollout(&self, input: &RolloutInput) -> Outcome<RolloutDecision> {
-        ask(self.chain.as_deref(), Input::Rollout(input.clone())).map(|draft| draft.rollout)
-    }
-
-    pub fn deletion(&self, input: &DeletionInput) -> Outcome<DeletionDecision> {
-        ask(self.chain.as_deref(), Input::Deletion(input.clone())).map(|draft| draft.deletion)
-    }
-
-    pub fn scaling(&self, input: &ScalingInput) -> Outcome<ScalingDecision> {
-        ask(self.chain.as_deref(), Input::Scaling(input.clone())).map(|draft| draft.scaling)
+    /// Asks whichever hook the input is for.
+    pub fn decide(&self, input: &Input) -> Answer {
+        let outcome = ask(self.chain.as_deref(), input.clone());
+        let is_of_the_moment = outcome.result.as_ref().map_or(true, |draft| draft.is_of_the_moment);
+        Answer { outcome: outcome.map(|draft| draft.into_decision(input.hook())), is_of_the_moment }
     }
 }
 

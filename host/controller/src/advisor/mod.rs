@@ -12,7 +12,7 @@ use paddock_api::{
     runner_set::{ChildMarks, ChildNames},
 };
 use paddock_plan::{Decisions, Deletion, Problem, Rollout, RolloutAction, Scaling, Survey};
-use paddock_policy::{self as policy, ChildKind, Decision, NameKind, Outcome, Snapshot};
+use paddock_policy::{self as policy, ChildKind, Decision, NameKind, Snapshot};
 use tracing::Span;
 
 use self::{
@@ -36,6 +36,7 @@ pub(crate) struct Advisor {
 struct Answer {
     question: Question,
     result: Result<Decision, policy::Failure>,
+    is_of_the_moment: bool,
     reason: String,
     given_at: Timestamp,
     expires_at: Option<Timestamp>,
@@ -75,21 +76,20 @@ impl Advisor {
             let (chain, metrics, span) = (Arc::clone(&policies), Arc::clone(&self.metrics), Span::current());
             let asking = move || {
                 let (_entered, began) = (span.enter(), std::time::Instant::now());
-                let outcomes = inputs.into_iter().map(|input| (question::ask(&chain, &input), input)).collect();
+                let outcomes = inputs.into_iter().map(|input| (chain.decide(&input), input)).collect();
                 metrics.policies_ran(began.elapsed());
                 outcomes
             };
-            let outcomes: Vec<(Outcome<Decision>, policy::Input)> = if self.policies.in_place {
-                asking()
-            } else {
-                tokio::task::spawn_blocking(asking).await.unwrap_or_default()
-            };
-            for ((subject, question), (outcome, input)) in questions.into_iter().zip(outcomes) {
+            let outcomes: Vec<(policy::Answer, policy::Input)> = self.policies.run(asking).await.unwrap_or_default();
+            for ((subject, question), (policy::Answer { outcome, is_of_the_moment }, input)) in
+                questions.into_iter().zip(outcomes)
+            {
                 self.note(survey, Subject::of_record(&input), &outcome.record);
                 let expires_at = question.expiry(outcome.result.as_ref().ok(), now);
                 let reason = outcome.record.reason().unwrap_or_default().into();
-                self.answers
-                    .insert(subject, Answer { question, result: outcome.result, reason, given_at: now, expires_at });
+                let answer =
+                    Answer { question, result: outcome.result, is_of_the_moment, reason, given_at: now, expires_at };
+                self.answers.insert(subject, answer);
             }
         }
         self.decisions(survey, &policies)
@@ -179,7 +179,13 @@ impl Advisor {
 
 impl Answer {
     fn stands_for(&mut self, question: &Question, now: Timestamp) -> bool {
-        if self.question != *question {
+        let is_same = match (&self.question, question) {
+            (Question::Scaling(before), Question::Scaling(now)) if !self.is_of_the_moment => {
+                before.limits == now.limits
+            }
+            (before, now) => before == now,
+        };
+        if !is_same {
             let rested_at = self.given_at + REST_AFTER_FAILURE;
             if self.result.is_ok() || rested_at <= now {
                 return false;

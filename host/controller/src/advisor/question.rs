@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use paddock_api::{ObjectName, meta::ObjectMeta, runner::Job};
 use paddock_plan::{Changes, Demand, Steps, Survey};
-use paddock_policy::{ChildKind, Decision, Input, LabelsInput, NameKind, NamingInput, Outcome, ScaleSet, Snapshot};
+use paddock_policy::{ChildKind, Decision, Input, LabelsInput, NameKind, NamingInput, ScaleSet};
 
 use crate::policy_input;
 
@@ -107,16 +107,5 @@ impl Question {
         };
         // A policy that always wants to be asked again at once must not spin the driver.
         wanted.map(|time| time.max(now + SignedDuration::from_millis(250)))
-    }
-}
-
-/// Runs guest code.
-pub(super) fn ask(policies: &Snapshot, input: &Input) -> Outcome<Decision> {
-    match input {
-        Input::Labels(input) => policies.labels(input).map(Decision::Labels),
-        Input::Naming(input) => policies.naming(input).map(Decision::Naming),
-        Input::Rollout(input) => policies.rollout(input).map(Decision::Rollout),
-        Input::Deletion(input) => policies.deletion(input).map(Decision::Deletion),
-        Input::Scaling(input) => policies.scaling(input).map(Decision::Scaling),
     }
 }

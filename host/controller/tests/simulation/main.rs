@@ -3,7 +3,7 @@
 //! - The `world` holds the API server (`objects`, `watches`), a `node`, `github` and each `tenant`.
 //! - The controller reaches it through `cluster` and `client`, and each call passes through `faults`.
 //! - A `run` keeps the controller alive under changing `policies`, and `guarantees` judges what it does.
-//! - The tests are in `storms`, `crashes`, `races` and `isolation`, and `vigilance` tests the checks.
+//! - The tests are in `storms`, `crashes`, `races`, `isolation` and `thrift`, and `vigilance` tests the checks.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a broken model should fail its test")]
 
@@ -21,6 +21,7 @@ mod races;
 mod run;
 mod storms;
 mod tenant;
+mod thrift;
 mod vigilance;
 mod watches;
 mod world;

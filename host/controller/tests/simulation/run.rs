@@ -102,10 +102,13 @@ impl Run {
         self.site
     }
 
-    /// The value of `paddock_task_restarts_total`.
     pub(crate) fn restarts(&self) -> u64 {
+        self.counter("paddock_task_restarts_total")
+    }
+
+    pub(crate) fn counter(&self, series: &str) -> u64 {
         let metrics = self.metrics.encode(Format::Text);
-        metrics.lines().find_map(|line| line.strip_prefix("paddock_task_restarts_total ")).unwrap().parse().unwrap()
+        metrics.lines().find_map(|line| line.strip_prefix(series)).expect(&metrics).trim().parse().unwrap()
     }
 
     /// Waits until `lacking` finds nothing, and counts what it still finds after `patience` as violations.

@@ -7,11 +7,18 @@ use super::guest::stray_handle;
 use super::wit::scaling_types::{Decision, Host, HostDecision, HostRequest, Request, ScaleSet};
 use crate::{Input, ScalingInput};
 
-fn input(guest: &Guest) -> Result<&ScalingInput> {
+/// For `minRunners` and `maxRunners` alone.
+fn limits(guest: &Guest) -> Result<&ScalingInput> {
     match guest.input()? {
         Input::Scaling(input) => Ok(input),
         _ => Err(stray_handle()),
     }
+}
+
+/// For all else, which changes far more often.
+fn moment(guest: &mut Guest) -> Result<&ScalingInput> {
+    guest.draft.is_of_the_moment = true;
+    limits(guest)
 }
 
 impl Host for Guest {}
@@ -22,35 +29,41 @@ impl HostRequest for Guest {
     }
 
     fn now(&mut self, _: Resource<Request>) -> Result<i64> {
-        self.reply(input(self)?.now.as_second())
+        let value = moment(self)?.now.as_second();
+        self.reply(value)
     }
 
     fn assigned_jobs(&mut self, _: Resource<Request>) -> Result<u32> {
-        self.reply(input(self)?.assigned_jobs)
+        let value = moment(self)?.assigned_jobs;
+        self.reply(value)
     }
 
     fn running_jobs(&mut self, _: Resource<Request>) -> Result<u32> {
-        self.reply(input(self)?.running_jobs)
+        let value = moment(self)?.running_jobs;
+        self.reply(value)
     }
 
     fn min_runners(&mut self, _: Resource<Request>) -> Result<u32> {
-        self.reply(input(self)?.min_runners)
+        self.reply(limits(self)?.min_runners)
     }
 
     fn max_runners(&mut self, _: Resource<Request>) -> Result<u32> {
-        self.reply(input(self)?.max_runners)
+        self.reply(limits(self)?.max_runners)
     }
 
     fn starting_runners(&mut self, _: Resource<Request>) -> Result<u32> {
-        self.reply(input(self)?.runners.starting)
+        let value = moment(self)?.runners.starting;
+        self.reply(value)
     }
 
     fn idle_runners(&mut self, _: Resource<Request>) -> Result<u32> {
-        self.reply(input(self)?.runners.idle)
+        let value = moment(self)?.runners.idle;
+        self.reply(value)
     }
 
     fn busy_runners(&mut self, _: Resource<Request>) -> Result<u32> {
-        self.reply(input(self)?.runners.busy)
+        let value = moment(self)?.runners.busy;
+        self.reply(value)
     }
 
     fn drop(&mut self, _: Resource<Request>) -> Result<()> {

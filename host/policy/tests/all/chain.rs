@@ -105,3 +105,17 @@ fn the_harness_protocol_answers_each_line_and_survives_a_bad_one() {
     assert_says(answers[0]["refused"].as_str().unwrap(), &["does not understand"]);
     assert_eq!(answers[1]["decided"]["result"]["Ok"]["naming"]["name"], "example-runner");
 }
+
+#[test]
+fn a_scaling_answer_is_of_the_moment_once_any_policy_has_seen_the_counts_or_failed() {
+    let is_of_the_moment = |policy: Policy| {
+        let snapshot = Snapshot { chain: Some(chain([policy]).into()), refusal: None };
+        snapshot.decide(&Input::Scaling(ScalingInput::default())).is_of_the_moment
+    };
+    let reader = || puppet("reader", json!({"then": "echo"}));
+    assert!(!is_of_the_moment(puppet("fixed", json!({"spare": 3}))));
+    assert!(is_of_the_moment(reader()));
+    assert!(is_of_the_moment(reader().with_mode(Mode::Shadow)));
+    assert!(is_of_the_moment(crasher()));
+    assert!(is_of_the_moment(crasher().with_failure_policy(FailurePolicy::Ignore)));
+}

@@ -61,7 +61,10 @@ impl Mount {
 }
 
 fn name(snapshot: &Snapshot) -> String {
-    snapshot.naming(&NamingInput::default()).result.unwrap().name
+    let Ok(Decision::Naming(decided)) = snapshot.decide(&Input::Naming(NamingInput::default())).outcome.result else {
+        panic!("no name was decided")
+    };
+    decided.name
 }
 
 #[test]
@@ -85,7 +88,10 @@ fn a_module_that_is_rewritten_in_place_is_reloaded() {
     let trapping = Handmade { body: "unreachable", ..Default::default() }.build();
     fs::write(mount.directory.path().join("site.wasm"), trapping).unwrap();
     let loaded = std::iter::repeat_with(|| mount.next()).find(|snapshot| snapshot.refusal.is_none()).unwrap();
-    assert_eq!(loaded.naming(&NamingInput::default()).result.unwrap_err().kind, FailureKind::Trap);
+    assert_eq!(
+        loaded.decide(&Input::Naming(NamingInput::default())).outcome.result.unwrap_err().kind,
+        FailureKind::Trap
+    );
 }
 
 #[test]
@@ -114,15 +120,9 @@ fn a_start_without_the_module_fails_every_hook_and_heals_when_it_appears() {
     let mount = Mount::start(&config("one"), None);
     let broken = mount.live.current();
     assert_eq!((broken.digest(), broken.refusal.as_ref().unwrap().kind), (None, FailureKind::ModuleMissing));
-    let failures = [
-        broken.labels(&LabelsInput::default()).result.unwrap_err(),
-        broken.naming(&NamingInput::default()).result.unwrap_err(),
-        broken.rollout(&RolloutInput::default()).result.unwrap_err(),
-        broken.deletion(&DeletionInput::default()).result.unwrap_err(),
-        broken.scaling(&ScalingInput::default()).result.unwrap_err(),
-    ];
+    let failures = default_inputs().map(|input| broken.decide(&input).outcome.result.unwrap_err());
     assert_eq!(
-        failures.map(|failure| (failure.hook, failure.kind)),
+        failures.map(|failure| (failure.hook, failure.kind)).collect::<Vec<_>>(),
         Hook::ALL.map(|hook| (hook, FailureKind::NoChain))
     );
     assert_eq!(name(&mount.swap(&config("one"), Some(PUPPET))), "one");
