@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Resource, connection::Connection, crds::Opaque, meta::Marks, scale_set::ListenerMetrics};
+use crate::{Packed, Resource, connection::Connection, crds::Opaque, meta::Marks, scale_set::ListenerMetrics};
 
 pub type Listener = Resource<ListenerSpec, ListenerStatus>;
 
@@ -45,7 +45,7 @@ pub struct ListenerStatus {
     /// The message session that may be open. GitHub allows one, so a successor closes it first.
     pub session: Option<SessionRecord>,
     /// What each policy last decided, from which input, and why. `paddock explain` shows it.
-    pub decisions: Vec<Opaque>,
+    pub decisions: Vec<Packed>,
 }
 
 impl ListenerStatus {

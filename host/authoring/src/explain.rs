@@ -9,7 +9,7 @@ use paddock_api::listener::Listener;
 use paddock_api::scale_set::{Condition, ScaleSet};
 use paddock_api::{Kind, keys};
 use paddock_policy::{Hook, Input, Record};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::cluster::Cluster;
 use crate::report::{Format, Report, count, grouped, note, print_json};
@@ -87,7 +87,7 @@ async fn records(cluster: &Cluster, scale_set: &ScaleSet) -> Result<Vec<Record>>
     let listeners = cluster.list(Kind::Listener, Some(&metadata.namespace), &selector).await?;
     let listener = listeners.iter().filter_map(Listener::decode).max_by_key(|found| found.status.decisions.len());
     let stored = listener.map(|listener| listener.status.decisions).unwrap_or_default();
-    let records = stored.into_iter().map(|record| serde_json::from_value(Value::Object(record.0)));
+    let records = stored.into_iter().map(|record| serde_json::from_value(record.unpack()));
     records
         .collect::<Result<_, _>>()
         .context("cannot read the recorded decisions; use a paddock as new as the controller")

@@ -11,8 +11,10 @@ use tracing::Instrument;
 use crate::{
     Context,
     claims::Claims,
-    driver::{Driver, Exit, News, STOP_GRACE},
-    events, held,
+    driver::{Driver, Exit, Followers, News, STOP_GRACE},
+    events,
+    executor::gates::Gates,
+    held,
     pacing::Pacer,
     server::Pulse,
     store::{Slot, Store, watches},
@@ -35,6 +37,8 @@ pub(crate) struct Shared {
     pub(crate) store: Arc<Store>,
     pub(crate) claims: Arc<Claims>,
     pub(crate) pacer: Arc<Pacer>,
+    pub(crate) gates: Arc<Gates>,
+    pub(crate) followers: Arc<Followers>,
     /// Work that nothing waits for but a shutdown.
     pub(crate) background: TaskTracker,
     /// Set by `paddock cleanup`, which follows a deletion.
@@ -74,6 +78,8 @@ impl Controller {
             store,
             claims: Arc::default(),
             pacer: Arc::default(),
+            gates: Arc::default(),
+            followers: Arc::default(),
             background: TaskTracker::new(),
             witness: None,
         };

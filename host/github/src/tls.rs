@@ -8,6 +8,7 @@ use std::{
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::{
+        Resumption,
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
         verify_server_cert_signed_by_trust_anchor, verify_server_name,
     },
@@ -18,6 +19,9 @@ use rustls::{
 use sha2::{Digest, Sha256};
 
 use crate::{TransportError, typed_text};
+
+/// Eight for each host that a client speaks to. Room for them is taken at once, for every scale set.
+const SESSIONS_KEPT: usize = 48;
 
 static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| Arc::new(crypto::aws_lc_rs::default_provider()));
 
@@ -75,7 +79,9 @@ impl Trust {
 
     pub(crate) fn client_config(self: Arc<Self>) -> Result<ClientConfig, rustls::Error> {
         let builder = ClientConfig::builder_with_provider(PROVIDER.clone()).with_safe_default_protocol_versions()?;
-        Ok(builder.dangerous().with_custom_certificate_verifier(self).with_no_client_auth())
+        let mut config = builder.dangerous().with_custom_certificate_verifier(self).with_no_client_auth();
+        config.resumption = Resumption::in_memory_sessions(SESSIONS_KEPT);
+        Ok(config)
     }
 }
 

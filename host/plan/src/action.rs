@@ -1,7 +1,7 @@
 //! What the executor can be told to do.
 
 use paddock_api::{
-    Kind, ObjectName, declaration::Target, listener::SessionRecord, meta::ObjectMeta, scale_set::Registration,
+    Kind, ObjectName, Packed, declaration::Target, listener::SessionRecord, meta::ObjectMeta, scale_set::Registration,
 };
 use serde_json::Value;
 
@@ -101,9 +101,10 @@ pub struct Launch {
     pub runner: RunnerRef,
     pub runner_set_uid: String,
     pub work_folder: String,
-    pub manifest: Value,
-    pub secret: Value,
-    pub pod: Value,
+    /// Packed, as thousands of launches may wait for their turn.
+    pub manifest: Packed,
+    pub secret: Packed,
+    pub pod: Packed,
 }
 
 /// A runner as GitHub knows it.

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 use paddock_api::{
-    crds::Opaque,
+    Packed,
     meta::Marks,
     runner_set::{ChildMarks, ChildNames},
 };
@@ -23,7 +23,7 @@ pub struct Decisions {
     /// What went wrong with the policies.
     pub problems: Vec<Problem>,
     /// The records to keep on the listener.
-    pub records: Arc<[Opaque]>,
+    pub records: Arc<[Packed]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -140,7 +140,7 @@ impl<'a> Manifests<'a> {
 impl crate::Launch {
     /// Completes a runner's Secret with what GitHub gave for it.
     pub fn secret_with(&self, runner: &ObjectMeta, runner_id: i64, jit_config: &str) -> Value {
-        let mut secret = self.secret.clone();
+        let mut secret = self.secret.unpack();
         secret["metadata"]["ownerReferences"] = json!([runner.as_controller(Kind::Runner)]);
         secret["stringData"] = json!({
             JIT_KEY: jit_config,
@@ -152,7 +152,7 @@ impl crate::Launch {
     }
 
     pub fn pod_with(&self, runner: &ObjectMeta, runner_id: i64) -> Value {
-        owned_pod(self.pod.clone(), runner, runner_id)
+        owned_pod(self.pod.unpack(), runner, runner_id)
     }
 }
 

@@ -102,7 +102,7 @@ impl Summary {
         let (spec, status, declaration) = (&scale_set.spec, &scale_set.status, Declaration::of(scale_set));
         let stopped = matches!(liveness, Liveness::Stopped(_));
         let stored = listener.iter().flat_map(|listener| &listener.status.decisions);
-        let records: Vec<Record> = stored.filter_map(|record| Record::deserialize(&record.0).ok()).collect();
+        let records: Vec<Record> = stored.filter_map(|record| Record::deserialize(record.unpack()).ok()).collect();
         let listening = !stopped && listener.is_some_and(|found| found.status.state == ListenerStatus::LISTENING);
         let mut summary = Self {
             namespace: scale_set.metadata.namespace.clone(),

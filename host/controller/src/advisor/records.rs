@@ -2,9 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use paddock_api::crds::Opaque;
+use paddock_api::Packed;
 use paddock_policy::Record;
-use serde::Deserialize;
 use serde_json::json;
 
 use super::question::Subject;
@@ -13,12 +12,12 @@ use super::question::Subject;
 pub(super) struct Records {
     subjects: Vec<Subject>,
     /// In the order of `subjects`.
-    stored: Arc<[Opaque]>,
+    stored: Arc<[Packed]>,
 }
 
 impl Records {
     /// Starts from what a predecessor stored, so that equal decisions cause no write.
-    pub(super) fn recall(stored: &[Opaque]) -> Self {
+    pub(super) fn recall(stored: &[Packed]) -> Self {
         let by_subject = stored
             .iter()
             .filter_map(|stored| Some((Subject::of_record(&decode(stored)?.typed_input().ok()?), stored.clone())));
@@ -32,25 +31,25 @@ impl Records {
         if known.is_some_and(|known| known.same_verdict(record)) {
             return false;
         }
-        let mut all: BTreeMap<Subject, Opaque> =
+        let mut all: BTreeMap<Subject, Packed> =
             self.subjects.iter().cloned().zip(self.stored.iter().cloned()).collect();
-        all.insert(subject, Opaque::deserialize(json!(record)).unwrap_or_default());
+        all.insert(subject, json!(record).into());
         *self = Self::from(all);
         true
     }
 
-    pub(super) fn stored(&self) -> Arc<[Opaque]> {
+    pub(super) fn stored(&self) -> Arc<[Packed]> {
         Arc::clone(&self.stored)
     }
 }
 
-impl From<BTreeMap<Subject, Opaque>> for Records {
-    fn from(all: BTreeMap<Subject, Opaque>) -> Self {
-        let (subjects, stored): (Vec<Subject>, Vec<Opaque>) = all.into_iter().unzip();
+impl From<BTreeMap<Subject, Packed>> for Records {
+    fn from(all: BTreeMap<Subject, Packed>) -> Self {
+        let (subjects, stored): (Vec<Subject>, Vec<Packed>) = all.into_iter().unzip();
         Self { subjects, stored: stored.into() }
     }
 }
 
-fn decode(stored: &Opaque) -> Option<Record> {
-    Record::deserialize(&stored.0).ok()
+fn decode(stored: &Packed) -> Option<Record> {
+    serde_json::from_value(stored.unpack()).ok()
 }

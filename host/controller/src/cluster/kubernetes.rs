@@ -4,6 +4,7 @@ use std::{fmt::Debug, path::Path, time::Duration};
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream::BoxStream};
+use jiff::SignedDuration;
 use kube::{
     Api, Client, Config, Resource,
     api::{
@@ -25,6 +26,8 @@ const FIELD_MANAGER: &str = "paddock";
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// Requests in flight, watches aside. Callers queue in order, and one scale set can fill only part of it.
 const CONCURRENCY: usize = 128;
+/// The API server asks for 32 at most. A proxy that asks for hours must not stop all jobs.
+const LONGEST_THROTTLE_SECONDS: u32 = 120;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot connect to Kubernetes: {0}. Set KUBECONFIG, or run in a pod with a ServiceAccount")]
@@ -80,10 +83,24 @@ impl Kubernetes {
         if request.method() != http::Method::GET && self.term.as_ref().is_some_and(|term| !term.is_running()) {
             return Err(ApiError::Unavailable("this process no longer leads".into()));
         }
-        let reply = tokio::time::timeout(REQUEST_TIMEOUT, self.client.request_text(request)).await;
-        let text = reply.map_err(|_| ApiError::Unavailable("the request timed out".into()))??;
+        let reply = tokio::time::timeout(REQUEST_TIMEOUT, self.exchange(request)).await;
+        reply.map_err(|_| ApiError::Unavailable("the request timed out".into()))?
+    }
+
+    async fn exchange(&self, request: http::Request<Vec<u8>>) -> Result<Value, ApiError> {
+        let (head, body) = self.client.send(request.map(Into::into)).await?.into_parts();
+        let body = body.collect_bytes().await?;
+        if head.status == http::StatusCode::TOO_MANY_REQUESTS {
+            // Priority and fairness says how long to wait in the header alone.
+            let asked = head.headers.get(http::header::RETRY_AFTER);
+            return Err(throttled(asked.and_then(|seconds| seconds.to_str().ok()?.trim().parse().ok())));
+        }
+        if head.status.is_client_error() || head.status.is_server_error() {
+            let plain = |_| Status::failure(String::from_utf8_lossy(&body).trim(), "").with_code(head.status.as_u16());
+            return Err(serde_json::from_slice(&body).unwrap_or_else(plain).into());
+        }
         // Decoded here, as kube would log a reply that it cannot decode, and that may be a Secret.
-        serde_json::from_str(&text).map_err(|_| ApiError::Unavailable("its reply is not JSON".into()))
+        serde_json::from_slice(&body).map_err(|_| ApiError::Unavailable("its reply is not JSON".into()))
     }
 
     fn follow<K>(&self, query: &Query) -> BoxStream<'static, Result<Watched, ApiError>>
@@ -206,6 +223,11 @@ fn selection(query: &Query) -> ListParams {
     ListParams { label_selector: query.labels.clone(), field_selector, ..ListParams::default() }
 }
 
+fn throttled(seconds: Option<u32>) -> ApiError {
+    let retry_after = SignedDuration::from_secs(seconds.unwrap_or(1).clamp(1, LONGEST_THROTTLE_SECONDS).into());
+    ApiError::Throttled { retry_after }
+}
+
 impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
         match error {
@@ -221,12 +243,33 @@ impl From<Status> for ApiError {
             404 => Self::NotFound,
             409 if status.is_already_exists() => Self::AlreadyExists,
             409 => Self::Conflict,
-            429 => Self::Throttled,
+            429 => throttled(status.details.map(|details| details.retry_after_seconds)),
             403 => Self::Forbidden(status.message),
             // An admission webhook's refusal, unlike a malformed object, may be lifted.
             400 | 422 if status.message.contains("denied") => Self::Forbidden(status.message),
             400 | 413 | 422 => Self::Invalid(status.message),
             _ => Self::Unavailable(status.message),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use paddock_plan::Failure;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_429_is_followed_by_the_pause_that_it_asks_for() {
+        for (header, seconds) in [("7", 7), ("soon", 1), ("86400", 120)] {
+            let refuse = async move || (http::StatusCode::TOO_MANY_REQUESTS, [("Retry-After", header)], "Too many");
+            let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let config = Config::new(format!("http://{}", listener.local_addr().unwrap()).parse().unwrap());
+            tokio::spawn(axum::serve(listener, axum::Router::new().fallback(refuse)).into_future());
+
+            let cluster = Kubernetes::new(client(config).unwrap());
+            let refusal = cluster.create("ci", Kind::Pod, &json!({}), false).await.unwrap_err();
+            assert_eq!(Failure::from(refusal).retry_after, Some(SignedDuration::from_secs(seconds)), "{header}");
         }
     }
 }

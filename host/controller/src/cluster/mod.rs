@@ -4,6 +4,7 @@ pub mod kubernetes;
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;
+use jiff::SignedDuration;
 use paddock_api::{Kind, ObjectName};
 use paddock_plan::{Failure, FailureClass};
 use serde_json::Value;
@@ -96,7 +97,7 @@ pub enum ApiError {
     #[error("{0}")]
     Invalid(String),
     #[error("the API server asks for fewer requests")]
-    Throttled,
+    Throttled { retry_after: SignedDuration },
     /// The only error after which the request may have been carried out all the same.
     #[error("the API server did not answer: {0}")]
     Unavailable(String),
@@ -115,7 +116,11 @@ impl From<ApiError> for Failure {
             }
             ApiError::Forbidden(_) => (FailureClass::ApiForbidden, ""),
             ApiError::Invalid(_) => (FailureClass::ApiInvalid, ""),
-            ApiError::Throttled | ApiError::Unavailable(_) => (FailureClass::ApiUnavailable, ""),
+            ApiError::Throttled { retry_after } => {
+                let retry_after = Some(*retry_after);
+                return Self { retry_after, ..Self::new(FailureClass::ApiUnavailable, error.to_string()) };
+            }
+            ApiError::Unavailable(_) => (FailureClass::ApiUnavailable, ""),
         };
         Self::new(class, format!("{error}{remedy}"))
     }

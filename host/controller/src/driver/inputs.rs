@@ -14,10 +14,10 @@ use super::{
     vault::{Follower, Latest},
 };
 use crate::{
-    Context,
     follow::Reading,
     github::{Connector, GitHub},
     store::Slot,
+    supervisor::Shared,
     tenancy::Tenancy,
 };
 
@@ -39,11 +39,11 @@ pub(crate) struct InputTracker {
 }
 
 impl InputTracker {
-    pub(crate) fn new(context: &Context, slot: Arc<Slot>) -> Self {
+    pub(crate) fn new(shared: &Shared, slot: Arc<Slot>) -> Self {
         Self {
-            connector: Arc::clone(&context.github),
-            tenancy: Arc::clone(&context.tenancy),
-            references: References::new(Arc::clone(&context.cluster), Arc::clone(&slot)),
+            connector: Arc::clone(&shared.context.github),
+            tenancy: Arc::clone(&shared.context.tenancy),
+            references: References::new(shared, Arc::clone(&slot)),
             slot,
             vault: None,
             declared: None,

@@ -1,6 +1,7 @@
 //! Drives one scale set: observe, ask the policies, plan, execute, and wait for something to change.
 
 mod farewell;
+mod followers;
 mod inputs;
 mod login;
 mod progress;
@@ -25,6 +26,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
+pub(crate) use self::followers::Followers;
 use self::inputs::InputTracker;
 pub(crate) use self::progress::News;
 pub use self::progress::Preview;
@@ -33,7 +35,7 @@ pub use self::rehearsal::{NoLogin, Rehearsal};
 use crate::{
     advisor::Advisor,
     events,
-    executor::Executor,
+    executor::{Executor, gates},
     listener::Listener,
     metrics::ScaleSetMetrics,
     store::{Place, Slot},
@@ -62,6 +64,7 @@ pub(crate) enum Exit {
 pub(crate) struct Driver {
     shared: Shared,
     slot: Arc<Slot>,
+    places: Arc<gates::Places>,
     memory: Memory,
     inputs: InputTracker,
     advisor: Advisor,
@@ -79,9 +82,10 @@ impl Driver {
     pub(crate) fn new(shared: Shared, slot: Arc<Slot>, seed: u64) -> Self {
         Self {
             memory: Memory::new(seed).under_lease(shared.context.lease.clone()),
-            inputs: InputTracker::new(&shared.context, Arc::clone(&slot)),
+            inputs: InputTracker::new(&shared, Arc::clone(&slot)),
             advisor: Advisor::new(&shared.context),
             metrics: shared.context.metrics.add_scale_set(Arc::clone(&shared.context.clock)),
+            places: Arc::default(),
             actions: JoinSet::new(),
             broken: None,
             listener: None,
@@ -220,6 +224,7 @@ impl Driver {
             let executor = Executor {
                 shared: self.shared.clone(),
                 slot: Arc::clone(&self.slot),
+                places: Arc::clone(&self.places),
                 scale_set: Arc::clone(&observed.scale_set),
                 github: planned.action.github_url().and_then(|url| self.inputs.client(&url)),
                 ca: observed.inputs.access.as_ref().map(|access| access.ca.clone()).unwrap_or_default(),

@@ -5,15 +5,11 @@ use std::{collections::BTreeMap, sync::Arc};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use paddock_api::{Kind, ObjectName, digest, meta::ObjectMeta};
 use serde_json::Value;
-use tokio::sync::{Notify, watch};
+use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
-use tracing::Instrument;
 
-use crate::{
-    cluster::Cluster,
-    follow::{self, Reading},
-    store::Slot,
-};
+use super::followers::{Follower, Followers};
+use crate::{cluster::Cluster, follow::Reading, store::Slot, supervisor::Shared};
 
 /// Deliberately not `Debug`.
 #[derive(PartialEq, Eq)]
@@ -25,7 +21,7 @@ pub(crate) struct Content {
     pub(crate) digest: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Need {
     Data,
     /// Only whether it changes.
@@ -34,6 +30,7 @@ pub(crate) enum Need {
 
 pub(crate) struct References {
     cluster: Arc<dyn Cluster>,
+    followers: Arc<Followers>,
     slot: Arc<Slot>,
     followed: BTreeMap<ObjectName, Followed>,
 }
@@ -41,13 +38,14 @@ pub(crate) struct References {
 struct Followed {
     need: Need,
     latest: watch::Receiver<Option<Reading<Arc<Content>>>>,
-    hurry: Arc<Notify>,
-    _task: AbortOnDropHandle<()>,
+    _relay: AbortOnDropHandle<()>,
+    follower: Arc<Follower>,
 }
 
 impl References {
-    pub(crate) fn new(cluster: Arc<dyn Cluster>, slot: Arc<Slot>) -> Self {
-        Self { cluster, slot, followed: BTreeMap::new() }
+    pub(crate) fn new(shared: &Shared, slot: Arc<Slot>) -> Self {
+        let (cluster, followers) = (Arc::clone(&shared.context.cluster), Arc::clone(&shared.followers));
+        Self { cluster, followers, slot, followed: BTreeMap::new() }
     }
 
     /// Follows these objects and no others.
@@ -61,25 +59,20 @@ impl References {
     }
 
     fn start(&self, object: ObjectName, need: Need) -> Followed {
-        let (sender, latest) = watch::channel(None);
-        let hurry = Arc::new(Notify::new());
-        let (cluster, slot, hurried) = (Arc::clone(&self.cluster), Arc::clone(&self.slot), Arc::clone(&hurry));
-        let task = async move {
-            let publish = |reading: Reading<Value>| {
-                let reading = Some(match reading {
-                    Reading::Found(found) => Reading::Found(Arc::new(Content::of(object.kind, &found, need))),
-                    Reading::Missing => Reading::Missing,
-                    Reading::Forbidden => Reading::Forbidden,
-                });
-                if *sender.borrow() != reading {
-                    sender.send_replace(reading);
-                    slot.wake();
-                }
-            };
-            follow::follow(&*cluster, &slot.key.namespace, &object, &hurried, publish).await;
+        let follower = self.followers.join(&self.cluster, &self.slot.key.namespace, object, need);
+        let (mut changes, slot) = (follower.latest.clone(), Arc::clone(&self.slot));
+        let relay = async move {
+            while changes.changed().await.is_ok() {
+                slot.wake();
+            }
+            slot.note_panic();
         };
-        let task = Arc::clone(&self.slot).guard(task);
-        Followed { need, latest, hurry, _task: AbortOnDropHandle::new(tokio::spawn(task.in_current_span())) }
+        Followed {
+            need,
+            latest: follower.latest.clone(),
+            _relay: AbortOnDropHandle::new(tokio::spawn(relay)),
+            follower,
+        }
     }
 
     /// `None` until the object has been read.
@@ -102,7 +95,7 @@ impl References {
         self.followed
             .values()
             .filter(|followed| followed.need == Need::Data)
-            .for_each(|followed| followed.hurry.notify_one());
+            .for_each(|followed| followed.follower.hurry.notify_one());
     }
 }
 

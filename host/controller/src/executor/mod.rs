@@ -3,6 +3,7 @@
 //! Each reply from the API server goes into the slot before the outcome is reported, so the next plan
 //! never rests on a cache that lacks this process's own writes.
 
+pub(crate) mod gates;
 mod proxy_secret;
 mod runners;
 mod scale_sets;
@@ -27,6 +28,7 @@ use crate::{
 pub(crate) struct Executor {
     pub(crate) shared: Shared,
     pub(crate) slot: Arc<Slot>,
+    pub(crate) places: Arc<gates::Places>,
     pub(crate) scale_set: Arc<ScaleSet>,
     /// The client for the action's URL, if there are credentials for it.
     pub(crate) github: Option<Arc<dyn GitHub>>,
@@ -73,6 +75,7 @@ impl Executor {
     }
 
     async fn perform(&self, action: &Action) -> Result<Outcome, Failure> {
+        let _admitted = self.shared.gates.admit_if_chore(&self.places, action).await;
         match action {
             Action::Create { kind, manifest } => return self.create_once(*kind, manifest).await,
             Action::Mark { object, metadata } => {

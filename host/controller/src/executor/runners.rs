@@ -31,7 +31,9 @@ impl Executor {
     pub(super) async fn launch(&self, launch: &Launch) -> Result<Outcome, Failure> {
         let github = self.github()?;
         let turn = self.turn_to_register(&launch.runner)?;
-        let runner = self.create(Kind::Runner, &launch.manifest).await?;
+        let admitted = self.shared.gates.admit_launch(&self.places).await;
+        let runner = self.create(Kind::Runner, &launch.manifest.unpack()).await?;
+        drop(admitted);
         let jit = github.register_runner(launch.runner.scale_set_id, &launch.runner.name, &launch.work_folder).await?;
         drop(turn);
         let id = jit.runner.id;
@@ -50,7 +52,7 @@ impl Executor {
     pub(super) async fn start_pod(&self, pod: &Value, runner_id: Option<i64>) -> Result<Outcome, Failure> {
         match self.create(Kind::Pod, pod).await {
             Ok(_) => Ok(runner_id.map_or(Outcome::Done, |runner_id| Outcome::Launched { runner_id })),
-            Err(refusal @ (ApiError::Forbidden(_) | ApiError::Invalid(_) | ApiError::Throttled)) => {
+            Err(refusal @ (ApiError::Forbidden(_) | ApiError::Invalid(_) | ApiError::Throttled { .. })) => {
                 Ok(Outcome::PodRefused { runner_id, failure: refusal.into() })
             }
             Err(doubt) => {

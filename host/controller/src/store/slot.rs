@@ -169,9 +169,13 @@ impl Slot {
     /// Runs a task that the driver relies on but does not join, so that its panic does not pass in silence.
     pub(crate) async fn guard(self: Arc<Self>, task: impl Future<Output = ()>) {
         if AssertUnwindSafe(task).catch_unwind().await.is_err() {
-            self.panicked.store(true, Ordering::Release);
-            self.wake();
+            self.note_panic();
         }
+    }
+
+    pub(crate) fn note_panic(&self) {
+        self.panicked.store(true, Ordering::Release);
+        self.wake();
     }
 
     pub(crate) fn take_panicked(&self) -> bool {

@@ -90,9 +90,13 @@ impl Wire for ApiError {
     }
 
     fn refusal(world: &mut World) -> Option<Self> {
-        world
-            .chance(world.weather.api_errors)
-            .then(|| if world.chance(30) { Self::Throttled } else { Self::no_answer() })
+        world.chance(world.weather.api_errors).then(|| {
+            if world.chance(30) {
+                Self::Throttled { retry_after: jiff::SignedDuration::from_secs(1) }
+            } else {
+                Self::no_answer()
+            }
+        })
     }
 }
 

@@ -11,7 +11,8 @@ pub(crate) const LONGEST_DELAY: SignedDuration = SignedDuration::from_secs(30);
 
 #[derive(Debug)]
 pub(crate) struct Attempts {
-    in_flight: BTreeSet<ActionKey>,
+    /// With when each was started.
+    in_flight: BTreeMap<ActionKey, Timestamp>,
     failed: BTreeMap<ActionKey, Setback>,
     jitter: fastrand::Rng,
 }
@@ -36,15 +37,19 @@ pub(crate) fn back_off(failures: u32, longest: SignedDuration) -> SignedDuration
 
 impl Attempts {
     pub(crate) fn new(seed: u64) -> Self {
-        Self { in_flight: BTreeSet::new(), failed: BTreeMap::new(), jitter: fastrand::Rng::with_seed(seed) }
+        Self { in_flight: BTreeMap::new(), failed: BTreeMap::new(), jitter: fastrand::Rng::with_seed(seed) }
     }
 
     pub(crate) fn is_in_flight(&self, key: &ActionKey) -> bool {
-        self.in_flight.contains(key)
+        self.in_flight.contains_key(key)
+    }
+
+    pub(crate) fn started_at(&self, key: &ActionKey) -> Option<Timestamp> {
+        self.in_flight.get(key).copied()
     }
 
     pub(crate) fn in_flight(&self, verb: Verb) -> usize {
-        self.in_flight.iter().filter(|key| key.verb == verb).count()
+        self.in_flight.keys().filter(|key| key.verb == verb).count()
     }
 
     pub(crate) fn none_in_flight(&self) -> bool {
@@ -56,9 +61,14 @@ impl Attempts {
     }
 
     /// Starts `started`, and forgets the failures of actions that are no longer wanted.
-    pub(crate) fn keep(&mut self, deferred: &BTreeSet<ActionKey>, started: impl Iterator<Item = ActionKey>) {
-        self.in_flight.extend(started);
-        self.failed.retain(|key, _| deferred.contains(key) || self.in_flight.contains(key));
+    pub(crate) fn keep(
+        &mut self,
+        deferred: &BTreeSet<ActionKey>,
+        started: impl Iterator<Item = ActionKey>,
+        now: Timestamp,
+    ) {
+        self.in_flight.extend(started.map(|key| (key, now)));
+        self.failed.retain(|key, _| deferred.contains(key) || self.in_flight.contains_key(key));
     }
 
     pub(crate) fn finish(&mut self, key: ActionKey, failure: Option<Failure>, now: Timestamp) {

@@ -8,7 +8,7 @@ pub(crate) mod runners;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use paddock_api::{Kind, ObjectName, digest};
 
 use self::{attempts::Attempts, brake::Brake, listening::Listening, registration::Standing, runners::Runners};
@@ -32,6 +32,8 @@ pub struct Memory {
     pub(crate) taken_names: BTreeSet<ObjectName>,
     pub(crate) released: BTreeSet<ObjectName>,
     pub(crate) status_written: BTreeMap<Kind, Timestamp>,
+    /// How long the last status took to write, with its wait for a turn.
+    pub(crate) status_lag: SignedDuration,
     pub(crate) surplus_since: Option<Timestamp>,
     /// Since when runners and GitHub's counts have disagreed.
     pub(crate) mismatch_since: Option<Timestamp>,
@@ -74,6 +76,7 @@ impl Memory {
             taken_names: BTreeSet::new(),
             released: BTreeSet::new(),
             status_written: BTreeMap::new(),
+            status_lag: SignedDuration::ZERO,
             surplus_since: None,
             mismatch_since: None,
             unreachable_since: None,
@@ -140,7 +143,7 @@ impl Memory {
 
     /// To be called with each plan, before its actions start.
     pub fn begin(&mut self, plan: &Plan, now: Timestamp) {
-        self.attempts.keep(&plan.deferred, plan.actions.iter().map(|planned| planned.action.key()));
+        self.attempts.keep(&plan.deferred, plan.actions.iter().map(|planned| planned.action.key()), now);
         self.surplus_since = plan.surplus.then(|| self.surplus_since.unwrap_or(now));
         let mut wanted = plan.actions.iter().map(|planned| planned.action.key()).chain(plan.deferred.iter().cloned());
         if !self.deleting && !wanted.any(|key| key.verb.is_cleanup_call()) {
@@ -181,6 +184,7 @@ impl Memory {
         if matches!(action, Action::LeaveScaleSet(_)) && !self.deleting {
             self.unreachable_since = None;
         }
+        let started_at = self.attempts.started_at(&action.key()).unwrap_or(now);
         self.attempts.finish(action.key(), failure, now);
 
         match (action, outcome) {
@@ -189,6 +193,7 @@ impl Memory {
             }
             (Action::WriteStatus { object, .. }, Outcome::Done) => {
                 self.status_written.insert(object.kind, now);
+                self.status_lag = now.duration_since(started_at);
             }
             (Action::CheckTemplate { digest, .. }, outcome) => self.note_check(digest, outcome),
             (Action::Register { target, access, secret_version, .. }, outcome) => {

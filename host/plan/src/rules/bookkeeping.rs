@@ -4,6 +4,7 @@ use jiff::SignedDuration;
 use paddock_api::{Kind, pod::PodState, runner::RunnerStatus};
 use serde_json::json;
 
+use super::status::stretched;
 use crate::{
     Action, Verb,
     manifests::marks_patch,
@@ -13,19 +14,37 @@ use crate::{
 
 /// A new runner's first states pass quickly, and are written as one.
 const SETTLING: SignedDuration = SignedDuration::from_secs(2);
+/// Beside waiting jobs, a runner that has started is busy as soon as it has connected.
+const PICKUP: SignedDuration = SignedDuration::from_secs(30);
 
 pub(super) fn plan(planner: &mut Planner<'_>) {
     let survey = planner.survey;
     // A job is written first: after a restart it is all that tells a busy runner from an idle one.
     let (busy, others): (Vec<&Member<'_>>, Vec<&Member<'_>>) =
         survey.members.iter().partition(|member| member.state == State::Busy);
-    for member in busy.into_iter().chain(others) {
-        if member.state == State::Busy || (member.state.is_dispensable() && !member.leaving) {
+    // While launches queue, they have the API server to themselves.
+    let bursting = planner.room(Verb::Launch) == 0;
+    for member in busy.into_iter().chain(others.into_iter().filter(|_| !bursting)) {
+        if member.state == State::Busy
+            || (member.state.is_dispensable() && !member.leaving && has_settled(planner, member))
+        {
             write_status(planner, member);
         }
         if member.state == State::Busy && !member.notes.job_marked {
             mark_pod(planner, member);
         }
+    }
+}
+
+/// Whether a runner without a job has been as it is for long enough to be worth a write.
+fn has_settled(planner: &mut Planner<'_>, member: &Member<'_>) -> bool {
+    let jobs_wait = planner.survey.demand.is_some_and(|demand| demand.assigned > demand.busy);
+    let blamed = member.runner.is_some_and(|runner| runner.status.reason.is_some());
+    match member.pod.map(|pod| &pod.state) {
+        Some(PodState::Running { since, .. }) if jobs_wait && !blamed => {
+            planner.is_due(member.notes.first_seen.max(*since) + PICKUP)
+        }
+        _ => planner.is_due(member.notes.first_seen + stretched(planner, SETTLING)),
     }
 }
 
@@ -50,7 +69,7 @@ fn write_status(planner: &mut Planner<'_>, member: &Member<'_>) {
     if let Some(job) = &member.notes.job {
         status.set_job(job);
     }
-    if status != runner.status && (member.state == State::Busy || planner.is_due(member.notes.first_seen + SETTLING)) {
+    if status != runner.status {
         planner.want("its status changed", Action::write_status(Kind::Runner, &runner.metadata, json!(status)));
     }
 }

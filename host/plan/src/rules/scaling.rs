@@ -113,9 +113,9 @@ fn launch(planner: &mut Planner<'_>, registration: &Registration, set: &RunnerSe
         let launch = Launch {
             runner_set_uid: set.metadata.uid.clone(),
             work_folder: template.work_folder().into(),
-            manifest: manifests.runner(&name, &decided.marks, &set.metadata, spec.clone()),
-            secret: manifests.runner_secret(&name, &decided.marks),
-            pod: manifests.pod(&name, &decided.marks, &template),
+            manifest: manifests.runner(&name, &decided.marks, &set.metadata, spec.clone()).into(),
+            secret: manifests.runner_secret(&name, &decided.marks).into(),
+            pod: manifests.pod(&name, &decided.marks, &template).into(),
             runner: RunnerRef { name, id: None, url: registration.url.clone(), scale_set_id: registration.id },
         };
         planner.want("there are fewer runners than needed", Action::Launch(Box::new(launch)));

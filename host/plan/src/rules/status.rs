@@ -17,6 +17,8 @@ use crate::{
 
 const COUNTS_INTERVAL: SignedDuration = SignedDuration::from_secs(1);
 const RUNNER_SET_INTERVAL: SignedDuration = SignedDuration::from_secs(2);
+const PAUSE_PER_LAG: i32 = 20;
+const LONGEST_INTERVAL: SignedDuration = SignedDuration::from_secs(30);
 
 pub(super) fn plan(planner: &mut Planner<'_>) {
     let observed = planner.survey.observed;
@@ -29,8 +31,14 @@ pub(super) fn plan(planner: &mut Planner<'_>) {
     }
 }
 
-/// Whether `interval` has passed since a status of this kind was written.
-pub(super) fn may_write(planner: &mut Planner<'_>, kind: Kind, interval: SignedDuration) -> bool {
+/// `usual`, or longer while the API server is slow, so that what is only news gives way to what runs jobs.
+pub(super) fn stretched(planner: &Planner<'_>, usual: SignedDuration) -> SignedDuration {
+    planner.memory.status_lag.saturating_mul(PAUSE_PER_LAG).min(LONGEST_INTERVAL).max(usual)
+}
+
+/// Whether enough time has passed since a status of this kind was written.
+pub(super) fn may_write(planner: &mut Planner<'_>, kind: Kind, usual: SignedDuration) -> bool {
+    let interval = stretched(planner, usual);
     planner.memory.status_written.get(&kind).is_none_or(|written| planner.is_due(*written + interval))
 }
 

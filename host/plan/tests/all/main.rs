@@ -3,4 +3,5 @@
 mod deletion;
 mod rollout;
 mod scaling;
+mod status;
 mod world;

@@ -1,4 +1,4 @@
-//! One scale set, with an executor that is never late and a clock that moves only when told.
+//! One scale set, with an executor that is never late unless told, and a clock that moves only when told.
 
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a fixture fails its test by panicking")]
 
@@ -24,6 +24,10 @@ pub(crate) struct World {
     /// Runners that GitHub refuses to remove.
     pub(crate) busy: Vec<String>,
     pub(crate) github_is_down: bool,
+    /// How long a status takes to write.
+    pub(crate) status_lag: SignedDuration,
+    /// Launches that are left in flight.
+    pub(crate) held_launches: Option<Vec<Action>>,
     objects: BTreeMap<ObjectName, Value>,
     memory: Memory,
     listening: bool,
@@ -39,6 +43,8 @@ impl World {
             now: "2030-01-01T00:00:00Z".parse().unwrap(),
             busy: Vec::new(),
             github_is_down: false,
+            status_lag: SignedDuration::ZERO,
+            held_launches: None,
             objects: BTreeMap::new(),
             memory: Memory::new(1),
             listening: false,
@@ -62,6 +68,18 @@ impl World {
 
     pub(crate) fn scale_set(&mut self) -> &mut Value {
         self.object(&ObjectName::new(Kind::ScaleSet, "ci"))
+    }
+
+    pub(crate) fn release_launches(&mut self) {
+        for action in self.held_launches.take().unwrap() {
+            let outcome = self.execute(&action);
+            self.memory.finish(&action, outcome, self.now);
+        }
+        self.settle();
+    }
+
+    pub(crate) fn runner_phase(&mut self, name: &str) -> Value {
+        self.object(&ObjectName::new(Kind::Runner, name))["status"]["phase"].clone()
     }
 
     fn object(&mut self, object: &ObjectName) -> &mut Value {
@@ -122,6 +140,10 @@ impl World {
                 return done;
             }
             for Planned { action, .. } in plan.actions {
+                if let (Action::Launch(_), Some(held)) = (&action, &mut self.held_launches) {
+                    held.push(action);
+                    continue;
+                }
                 let outcome = self.execute(&action);
                 self.memory.finish(&action, outcome, self.now);
                 done.push(action);
@@ -136,7 +158,9 @@ impl World {
                 let (session, statistics) = (SessionRecord::default(), Statistics::default());
                 vec![ListenerEvent::Started, ListenerEvent::Connected { session, statistics }]
             }
-            (true, None) => vec![ListenerEvent::Stopped { left_open: None }],
+            (true, None) => {
+                vec![ListenerEvent::Stopped { left_open: self.github_is_down.then(SessionRecord::default) }]
+            }
             _ => return false,
         };
         events.into_iter().for_each(|event| self.memory.hear(event, self.now));
@@ -188,6 +212,7 @@ impl World {
             }
             Action::WriteSpec { object, spec, .. } => self.object(object)["spec"] = spec.clone(),
             Action::WriteStatus { object, status, .. } => {
+                self.now += self.status_lag;
                 self.objects.entry(object.clone()).and_modify(|object| object["status"] = status.clone());
             }
             Action::Delete { object, .. } => drop(self.objects.remove(object)),
@@ -196,7 +221,7 @@ impl World {
                 return Outcome::Registered(Registration { id: 7, url: target.url.to_string(), ..Default::default() });
             }
             Action::Launch(launch) => {
-                let runner = self.create(Kind::Runner, launch.manifest.clone());
+                let runner = self.create(Kind::Runner, launch.manifest.unpack());
                 self.create(Kind::Pod, launch.pod_with(&runner, self.serial));
                 return Outcome::Launched { runner_id: self.serial };
             }

@@ -104,6 +104,26 @@ async fn report_a_changed_token_does_not_roll_out() -> Result<()> {
 }
 
 #[tokio::test]
+async fn scale_sets_share_the_watch_of_a_secret_and_it_outlives_the_first() -> Result<()> {
+    let s = Scenario::prepare("one-watch", Setup { role: Some(ManagerRole::Watching), ..Setup::default() }).await?;
+    let audit = s.controller.audit()?;
+    s.controller.start()?;
+    for name in ["first", "ci"] {
+        s.tenant.apply(&s.manifest(name)).await?;
+        s.ready(name).await?;
+    }
+    s.tenant.delete(Kind::SCALE_SET, "first").await?;
+    s.eventually("the first to go", async || s.tenant.get(Kind::SCALE_SET, "first").await, Option::is_none).await?;
+
+    let token = s.github.token(OWNER);
+    accepted(&s, &s.tenant.put_secret(SECRET, &token.secret_data()).await?, &token).await?;
+    let mut watches = audit.requests()?;
+    watches.retain(|request| request.verb == "watch" && request.name == SECRET && request.status == 200);
+    assert_eq!(watches.len(), 1, "{watches:?}");
+    s.finish()
+}
+
+#[tokio::test]
 async fn under_arcs_role_a_change_is_found_without_any_refusal() -> Result<()> {
     let s = start("reread", ManagerRole::Arc).await?;
     let (token, written) = (s.github.token(OWNER), Instant::now());
