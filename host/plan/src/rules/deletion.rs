@@ -37,7 +37,7 @@ pub(super) fn plan(planner: &mut Planner<'_>, steps: &Steps) {
 
     if *step != Step::StopListening && decision.order.contains(&Step::StopListening) {
         listener::listen(planner, 0);
-    } else if planner.survey.observed.inputs.settled {
+    } else if planner.survey.observed.inputs.settled && !is_waiting_out_an_outage(planner, step) {
         listener::close_abandoned_session(planner);
     }
     let deadline = decision.drain_deadline.and_then(|deadline| steps.started.checked_add(deadline).ok());
@@ -61,6 +61,12 @@ pub(super) fn plan(planner: &mut Planner<'_>, steps: &Steps) {
         }
     }
     planner.plan.waiting_for = Some(describe(planner, step, deadline));
+}
+
+/// A drain can last for hours. Past the cleanup timeout, the session gets its next try when the drain is over.
+fn is_waiting_out_an_outage(planner: &mut Planner<'_>, step: &Step) -> bool {
+    let timeout = planner.survey.observed.declaration.tuning.cleanup_timeout;
+    *step == Step::DrainRunners && planner.memory.unreachable_since.is_some_and(|since| planner.is_due(since + timeout))
 }
 
 fn remove_scale_sets(planner: &mut Planner<'_>, keep: bool) {

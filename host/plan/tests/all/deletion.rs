@@ -47,6 +47,16 @@ fn a_job_that_outlasts_an_outage_leaves_nothing_on_github() {
 }
 
 #[test]
+fn a_session_that_cannot_be_closed_is_left_alone_until_the_drain_is_over() {
+    let (mut world, busy) = delete(Some(Deletion::default()), true);
+    let closes = |done: Vec<Action>| done.iter().any(|action| matches!(action, Action::CloseSession(_)));
+    assert!(closes(world.wait(119)));
+    assert!(!closes(world.wait(3600)));
+    world.github_is_down = false;
+    assert!(closes(world.exit(&busy)));
+}
+
+#[test]
 fn a_runner_that_was_refused_as_busy_long_ago_is_still_removed_from_github() {
     let mut world = World::new(1, 1);
     let busy = world.names(Kind::Pod).remove(0);
