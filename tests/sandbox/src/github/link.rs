@@ -50,6 +50,16 @@ pub(super) struct Link {
     pub reports_on_hangup: bool,
 }
 
+/// Connects runners of this process with no socket, of which a large fleet would use up the process's limit.
+#[derive(Clone)]
+pub(crate) struct Switchboard(pub(super) Arc<Service>);
+
+impl Switchboard {
+    pub(crate) async fn connect(&self, jit_config: &str, mode: Mode) -> Response {
+        connect(Shared(self.0.clone()), Query(Options { mode }), jit_config.into()).await
+    }
+}
+
 pub(super) async fn connect(
     Shared(service): Shared<Arc<Service>>,
     Query(Options { mode }): Query<Options>,

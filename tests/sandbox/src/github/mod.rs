@@ -81,6 +81,10 @@ impl GitHub {
         self.service.lock()
     }
 
+    pub(crate) fn switchboard(&self) -> link::Switchboard {
+        link::Switchboard(self.service.clone())
+    }
+
     /// Scheme, host and port.
     pub fn base_url(&self) -> &str {
         self.clients.url()

@@ -1,15 +1,17 @@
 //! The runner's process: it presents its JIT config to the simulated GitHub and waits for a job.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use axum::body::Bytes;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use reqwest::Url;
 use serde_json::Value;
 
-use crate::github::link::{Mode, Options};
+use crate::github::link::{Mode, Options, Switchboard};
 
 /// A connected runner. Dropping it is the death of its process.
 pub struct Agent {
-    response: reqwest::Response,
+    chunks: BoxStream<'static, Result<Bytes>>,
     unread: String,
 }
 
@@ -23,20 +25,37 @@ pub enum News {
     Removed,
 }
 
+/// How a runner reaches GitHub.
+#[derive(Clone)]
+pub(super) enum Route {
+    Http(reqwest::Client),
+    Direct(Switchboard),
+}
+
 impl Agent {
     /// Connects a runner that has no pod.
     pub async fn connect(jit_config: &str) -> Result<Self> {
-        Self::connect_with(&loopback_client()?, jit_config, Mode::Work).await
+        Self::connect_with(&Route::Http(loopback_client()?), jit_config, Mode::Work).await
     }
 
-    pub(super) async fn connect_with(http: &reqwest::Client, jit_config: &str, mode: Mode) -> Result<Self> {
-        let config: Value = serde_json::from_slice(&BASE64_STANDARD.decode(jit_config)?)?;
-        let url = Url::parse(config["url"].as_str().context("the JIT config has no URL")?)?;
-        if url.host_str() != Some("127.0.0.1") {
-            bail!("the JIT config is not from a simulated GitHub");
-        }
-        let request = http.post(url).query(&Options { mode }).body(jit_config.to_owned());
-        Ok(Self { response: request.send().await?.error_for_status()?, unread: String::new() })
+    pub(super) async fn connect_with(route: &Route, jit_config: &str, mode: Mode) -> Result<Self> {
+        let chunks = match route {
+            Route::Http(http) => {
+                let config: Value = serde_json::from_slice(&BASE64_STANDARD.decode(jit_config)?)?;
+                let url = Url::parse(config["url"].as_str().context("the JIT config has no URL")?)?;
+                ensure!(url.host_str() == Some("127.0.0.1"), "the JIT config is not from a simulated GitHub");
+                let response = http.post(url).query(&Options { mode }).body(jit_config.to_owned()).send().await?;
+                let next =
+                    async |mut response: reqwest::Response| Ok(response.chunk().await?.map(|chunk| (chunk, response)));
+                stream::try_unfold(response.error_for_status()?, next).boxed()
+            }
+            Route::Direct(switchboard) => {
+                let response = switchboard.connect(jit_config, mode).await;
+                ensure!(response.status().is_success(), "GitHub answered {}", response.status());
+                response.into_body().into_data_stream().err_into().boxed()
+            }
+        };
+        Ok(Self { chunks, unread: String::new() })
     }
 
     /// Safe to cancel.
@@ -53,7 +72,7 @@ impl Agent {
                 self.unread = rest.to_owned();
                 return Ok(news);
             }
-            let chunk = self.response.chunk().await?.context("GitHub hung up")?;
+            let chunk = self.chunks.try_next().await?.context("GitHub hung up")?;
             self.unread += &String::from_utf8_lossy(&chunk);
         }
     }

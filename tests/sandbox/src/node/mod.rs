@@ -26,7 +26,9 @@ pub(crate) use agent::loopback_client;
 pub use agent::{Agent, News};
 pub use behaviour::Behaviour;
 
+use crate::github::GitHub;
 use crate::{Kube, Object, eventually};
+use agent::Route;
 use behaviour::Script;
 use pod_api::PodApi;
 use worker::{Happening, Worker};
@@ -42,7 +44,7 @@ pub struct Node {
 
 struct Shared {
     kube: Kube,
-    http: reqwest::Client,
+    route: Route,
     state: Mutex<State>,
 }
 
@@ -64,9 +66,17 @@ struct Tracked {
 impl Node {
     /// A node that runs nothing until it is told what to [`serve`](Self::serve).
     pub fn new(kube: &Kube) -> Result<Self> {
-        let (kube, http) = (kube.clone(), agent::loopback_client()?);
-        let shared = Arc::new(Shared { kube, http, state: Mutex::default() });
-        Ok(Self { shared, watches: Mutex::default() })
+        Ok(Self::with_route(kube, Route::Http(agent::loopback_client()?)))
+    }
+
+    /// The same for many thousands of runners, which reach this GitHub with no socket.
+    pub fn beside(kube: &Kube, github: &GitHub) -> Self {
+        Self::with_route(kube, Route::Direct(github.switchboard()))
+    }
+
+    fn with_route(kube: &Kube, route: Route) -> Self {
+        let shared = Arc::new(Shared { kube: kube.clone(), route, state: Mutex::default() });
+        Self { shared, watches: Mutex::default() }
     }
 
     /// Runs the pods of a namespace, or of all if it is empty. No two may overlap.
@@ -182,6 +192,6 @@ impl Shared {
         let behaviour = state.script.choose(&pod);
         let api = PodApi { kube: self.kube.clone(), pod };
         while state.workers.try_join_next().is_some() {}
-        state.workers.spawn(Worker::new(api, self.http.clone(), behaviour, inbox).run());
+        state.workers.spawn(Worker::new(api, self.route.clone(), behaviour, inbox).run());
     }
 }

@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 use tokio::time::sleep;
 
 use super::Behaviour;
-use super::agent::{Agent, News};
+use super::agent::{Agent, News, Route};
 use super::pod_api::PodApi;
 use super::status::{PodStatus, RUNNER};
 use crate::Object;
@@ -37,7 +37,7 @@ enum Stop {
 
 pub(super) struct Worker {
     api: PodApi,
-    http: reqwest::Client,
+    route: Route,
     behaviour: Behaviour,
     happenings: mpsc::UnboundedReceiver<Happening>,
     status: PodStatus,
@@ -47,12 +47,12 @@ pub(super) struct Worker {
 impl Worker {
     pub(super) fn new(
         api: PodApi,
-        http: reqwest::Client,
+        route: Route,
         behaviour: Behaviour,
         happenings: mpsc::UnboundedReceiver<Happening>,
     ) -> Self {
         let status = PodStatus::creating(&api.pod);
-        Self { api, http, behaviour, happenings, status, unblocked: false }
+        Self { api, route, behaviour, happenings, status, unblocked: false }
     }
 
     pub(super) async fn run(mut self) {
@@ -91,8 +91,8 @@ impl Worker {
             Behaviour::ExitsBeforeCompletion(_) => Mode::ReportOnHangup,
             _ => Mode::Work,
         };
-        let http = self.http.clone();
-        let connected = self.during(Agent::connect_with(&http, &jit_config, mode)).await?;
+        let route = self.route.clone();
+        let connected = self.during(Agent::connect_with(&route, &jit_config, mode)).await?;
         if let Behaviour::Exits(code) = self.behaviour {
             return Ok(Stop::Exited(code));
         }

@@ -138,7 +138,7 @@ async fn burst(contender: &Contender, jobs: usize) -> Result<Measured> {
 
 async fn short_jobs(contender: &Contender, jobs: usize, max_runners: usize) -> Result<Measured> {
     let mut world = start(contender, 1, max_runners).await?;
-    let (_node, secrets) = (node(&world)?, world.kube.count(Kind::SECRET).await?);
+    let (_node, secrets) = (node(&world), world.kube.count(Kind::SECRET).await?);
     let (audits, spent) = (world.audits()?, Spent::by(&world).await?);
     world.github.queue(jobs, &workload(0).lasting(SHORT_JOB));
     until_jobs_are(&mut world, jobs, JobState::Completed).await?;
@@ -215,7 +215,7 @@ async fn idle(contender: &Contender, scale_sets: usize, unrelated_pods: usize) -
 /// The memory while every runner is busy, and the milliseconds of CPU for each job from queue to cleanup.
 async fn fleet(contender: &Contender, scale_sets: usize) -> Result<(f64, f64)> {
     let mut world = start(contender, scale_sets, FLEET_RUNNERS_EACH).await?;
-    let (_node, before, jobs) = (node(&world)?, world.cpu_seconds()?, scale_sets * FLEET_RUNNERS_EACH);
+    let (_node, before, jobs) = (node(&world), world.cpu_seconds()?, scale_sets * FLEET_RUNNERS_EACH);
     let secrets = world.kube.count(Kind::SECRET).await?;
     for number in 0..scale_sets {
         world.github.queue(FLEET_RUNNERS_EACH, &workload(number));
@@ -229,10 +229,10 @@ async fn fleet(contender: &Contender, scale_sets: usize) -> Result<(f64, f64)> {
     Ok((memory, 1000.0 * (world.cpu_seconds()? - before) / jobs as f64))
 }
 
-fn node(world: &World) -> Result<Node> {
-    let node = Node::new(&world.kube)?;
+fn node(world: &World) -> Node {
+    let node = Node::beside(&world.kube, &world.github);
     node.serve("");
-    Ok(node)
+    node
 }
 
 async fn until_jobs_are(world: &mut World, jobs: usize, state: JobState) -> Result<()> {
