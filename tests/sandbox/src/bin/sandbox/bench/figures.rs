@@ -22,6 +22,7 @@ pub(super) enum Measure {
     IdleMebibytes,
     CrowdedMebibytes,
     FleetMebibytes,
+    FleetPeakMebibytes,
     FleetCpuMillis,
     TenthCpuMillis,
 }
@@ -43,7 +44,8 @@ impl Measure {
             Self::DisturbedSeconds => "Neighbour: seconds to a pod, during a burst",
             Self::IdleMebibytes => "Idle scale sets: MiB",
             Self::CrowdedMebibytes => "Idle scale sets among unrelated pods: MiB",
-            Self::FleetMebibytes => "Fleet: MiB",
+            Self::FleetMebibytes => "Fleet: MiB while all runners are busy",
+            Self::FleetPeakMebibytes => "Fleet: resident MiB at the peak",
             Self::FleetCpuMillis => "Fleet: CPU ms for each job",
             Self::TenthCpuMillis => "A tenth of the fleet: CPU ms for each job",
         }

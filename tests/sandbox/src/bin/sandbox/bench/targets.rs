@@ -47,7 +47,7 @@ pub(super) fn judge(figures: &Figures, arc: Option<&str>, tuned: &[&str]) -> Vec
         at_most("Neighbour: times its time alone", ratio(ours(DisturbedSeconds), ours(QuietSeconds)), 3.0),
         at_most("Idle: MiB", ours(IdleMebibytes), 100.0),
         at_least("Idle: times less memory than ARC", ratio(arcs(IdleMebibytes), ours(IdleMebibytes)), 20.0),
-        at_most("Fleet: MiB", ours(FleetMebibytes), 500.0),
+        at_most("Fleet: resident MiB at the peak", ours(FleetPeakMebibytes), 500.0),
         at_most(
             "Fleet: CPU for each job, times that at a tenth",
             ratio(ours(FleetCpuMillis), ours(TenthCpuMillis)),

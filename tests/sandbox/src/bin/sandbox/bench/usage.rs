@@ -11,8 +11,17 @@ fn read(process: u32, file: &str) -> Result<String> {
 
 /// The proportional set size, in which processes that share a program's pages count them once between them.
 pub(super) fn mebibytes(process: u32) -> Result<f64> {
-    let rollup = read(process, "smaps_rollup")?;
-    let kibibytes = rollup.lines().find_map(|line| line.strip_prefix("Pss:")?.trim().strip_suffix(" kB"));
+    size(process, "smaps_rollup", "Pss:")
+}
+
+/// The largest resident size so far.
+pub(super) fn peak_mebibytes(process: u32) -> Result<f64> {
+    size(process, "status", "VmHWM:")
+}
+
+fn size(process: u32, file: &str, field: &str) -> Result<f64> {
+    let text = read(process, file)?;
+    let kibibytes = text.lines().find_map(|line| line.strip_prefix(field)?.trim().strip_suffix(" kB"));
     Ok(kibibytes.context("the process has no memory")?.parse::<f64>()? / 1024.0)
 }
 

@@ -62,10 +62,11 @@ impl Work {
                 Ok([(Measure::CrowdedMebibytes, memory)].into())
             }
             Self::Fleet => {
-                let (_, tenth) = fleet(contender, sized(FLEET_SCALE_SETS / 10)).await?;
-                let (memory, cpu) = fleet(contender, sized(FLEET_SCALE_SETS)).await?;
+                let (.., tenth) = fleet(contender, sized(FLEET_SCALE_SETS / 10)).await?;
+                let (memory, peak, cpu) = fleet(contender, sized(FLEET_SCALE_SETS)).await?;
                 Ok([
                     (Measure::FleetMebibytes, memory),
+                    (Measure::FleetPeakMebibytes, peak),
                     (Measure::FleetCpuMillis, cpu),
                     (Measure::TenthCpuMillis, tenth),
                 ]
@@ -212,8 +213,8 @@ async fn idle(contender: &Contender, scale_sets: usize, unrelated_pods: usize) -
     world.mebibytes()
 }
 
-/// The memory while every runner is busy, and the milliseconds of CPU for each job from queue to cleanup.
-async fn fleet(contender: &Contender, scale_sets: usize) -> Result<(f64, f64)> {
+/// The memory while every runner is busy and at its peak, and the milliseconds of CPU for each job from queue to cleanup.
+async fn fleet(contender: &Contender, scale_sets: usize) -> Result<(f64, f64, f64)> {
     let mut world = start(contender, scale_sets, FLEET_RUNNERS_EACH).await?;
     let (_node, before, jobs) = (node(&world), world.cpu_seconds()?, scale_sets * FLEET_RUNNERS_EACH);
     let secrets = world.kube.count(Kind::SECRET).await?;
@@ -226,7 +227,7 @@ async fn fleet(contender: &Contender, scale_sets: usize) -> Result<(f64, f64)> {
     world.github.release_all();
     until_jobs_are(&mut world, jobs, JobState::Completed).await?;
     until_runners_are_gone(&mut world, jobs, secrets).await?;
-    Ok((memory, 1000.0 * (world.cpu_seconds()? - before) / jobs as f64))
+    Ok((memory, world.peak_mebibytes()?, 1000.0 * (world.cpu_seconds()? - before) / jobs as f64))
 }
 
 fn node(world: &World) -> Node {

@@ -181,6 +181,10 @@ impl World {
         self.processes().into_iter().map(usage::mebibytes).sum()
     }
 
+    pub(super) fn peak_mebibytes(&self) -> Result<f64> {
+        self.processes().into_iter().map(usage::peak_mebibytes).sum()
+    }
+
     pub(super) fn cpu_seconds(&self) -> Result<f64> {
         self.processes().into_iter().map(usage::cpu_seconds).sum()
     }
