@@ -1,6 +1,6 @@
 //! Follows each Secret or ConfigMap once, however many of its namespace's scale sets refer to it.
 //!
-//! A watch takes a connection of its own, which is most of what an idle scale set would otherwise cost.
+//! A watch takes a connection of its own, with its buffers.
 
 use std::{
     collections::BTreeMap,
