@@ -161,7 +161,9 @@ impl Run {
             match (self.step(policy, &draft), policy.mode(), policy.failure_policy()) {
                 (Ok(amended), Mode::Enforce, _) => draft = amended,
                 (Err(failure), Mode::Enforce, FailurePolicy::Fail) => return Err(failure),
-                (unused, ..) => draft.is_of_the_moment |= !unused.is_ok_and(|amended| !amended.is_of_the_moment),
+                (Ok(unused), ..) => draft.is_of_the_moment |= unused.is_of_the_moment,
+                // What the policy read before it failed is not known.
+                (Err(_), ..) => draft.is_of_the_moment = true,
             }
         }
         Ok(draft.settled(&input))

@@ -44,10 +44,6 @@ impl Attempts {
         self.in_flight.contains_key(key)
     }
 
-    pub(crate) fn started_at(&self, key: &ActionKey) -> Option<Timestamp> {
-        self.in_flight.get(key).copied()
-    }
-
     pub(crate) fn in_flight(&self, verb: Verb) -> usize {
         self.in_flight.keys().filter(|key| key.verb == verb).count()
     }
@@ -71,13 +67,15 @@ impl Attempts {
         self.failed.retain(|key, _| deferred.contains(key) || self.in_flight.contains_key(key));
     }
 
-    pub(crate) fn finish(&mut self, key: ActionKey, failure: Option<Failure>, now: Timestamp) {
-        self.in_flight.remove(&key);
+    /// Gives how long the action took.
+    pub(crate) fn finish(&mut self, key: ActionKey, failure: Option<Failure>, now: Timestamp) -> SignedDuration {
+        let started_at = self.in_flight.remove(&key).unwrap_or(now);
         let earlier = self.failed.remove(&key);
         if let Some(failure) = failure {
             let setback = self.after(earlier.as_ref(), failure, now);
             self.failed.insert(key, setback);
         }
+        now.duration_since(started_at)
     }
 
     pub(crate) fn after(&mut self, earlier: Option<&Setback>, failure: Failure, now: Timestamp) -> Setback {

@@ -176,7 +176,8 @@ impl Memory {
         if let Some(failure) = failure.as_ref().filter(|_| !matches!(action, Action::Register { .. })) {
             self.standing.consider(failure, now);
         }
-        if action.key().verb.is_cleanup_call() {
+        let key = action.key();
+        if key.verb.is_cleanup_call() {
             let failed = matches!(outcome, Outcome::Failed(_));
             self.unreachable_since = failed.then(|| self.unreachable_since.unwrap_or(now));
             self.last_cleanup_call = now;
@@ -184,8 +185,7 @@ impl Memory {
         if matches!(action, Action::LeaveScaleSet(_)) && !self.deleting {
             self.unreachable_since = None;
         }
-        let started_at = self.attempts.started_at(&action.key()).unwrap_or(now);
-        self.attempts.finish(action.key(), failure, now);
+        let took = self.attempts.finish(key, failure, now);
 
         match (action, outcome) {
             (Action::Create { kind, .. }, Outcome::NameTaken(name)) => {
@@ -193,7 +193,7 @@ impl Memory {
             }
             (Action::WriteStatus { object, .. }, Outcome::Done) => {
                 self.status_written.insert(object.kind, now);
-                self.status_lag = now.duration_since(started_at);
+                self.status_lag = took;
             }
             (Action::CheckTemplate { digest, .. }, outcome) => self.note_check(digest, outcome),
             (Action::Register { target, access, secret_version, .. }, outcome) => {

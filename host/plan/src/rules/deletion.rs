@@ -65,8 +65,7 @@ pub(super) fn plan(planner: &mut Planner<'_>, steps: &Steps) {
 
 /// A drain can last for hours. Past the cleanup timeout, the session gets its next try when the drain is over.
 fn is_waiting_out_an_outage(planner: &mut Planner<'_>, step: &Step) -> bool {
-    let timeout = planner.survey.observed.declaration.tuning.cleanup_timeout;
-    *step == Step::DrainRunners && planner.memory.unreachable_since.is_some_and(|since| planner.is_due(since + timeout))
+    *step == Step::DrainRunners && removal::is_past_cleanup_timeout(planner)
 }
 
 fn remove_scale_sets(planner: &mut Planner<'_>, keep: bool) {

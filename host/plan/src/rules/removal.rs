@@ -118,12 +118,16 @@ fn is_released(planner: &mut Planner<'_>, member: &Member<'_>, patience: SignedD
 
 /// Whether cleanup has failed to reach GitHub for its whole timeout, so that `call` is not worth making.
 pub(super) fn has_given_up(planner: &mut Planner<'_>, call: &ActionKey) -> bool {
-    let timeout = planner.survey.observed.declaration.tuning.cleanup_timeout;
     let memory = planner.memory;
     // A job can outlast an outage by hours, and what it held up then deserves a try.
     let still_failing =
         memory.attempts.setback(call).is_some() || planner.survey.now < memory.last_cleanup_call + FRESH_FAILURE;
-    memory.unreachable_since.is_some_and(|since| planner.is_due(since + timeout)) && still_failing
+    is_past_cleanup_timeout(planner) && still_failing
+}
+
+pub(super) fn is_past_cleanup_timeout(planner: &mut Planner<'_>) -> bool {
+    let timeout = planner.survey.observed.declaration.tuning.cleanup_timeout;
+    planner.memory.unreachable_since.is_some_and(|since| planner.is_due(since + timeout))
 }
 
 fn delete_pod(planner: &mut Planner<'_>, member: &Member<'_>, reason: &'static str) {
