@@ -3,6 +3,7 @@
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures::FutureExt;
+use paddock_github::Transports;
 use paddock_plan::Notice;
 use tokio::{sync::mpsc, task::JoinSet};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -39,6 +40,7 @@ pub(crate) struct Shared {
     pub(crate) pacer: Arc<Pacer>,
     pub(crate) gates: Arc<Gates>,
     pub(crate) followers: Arc<Followers>,
+    pub(crate) transports: Arc<Transports>,
     /// Work that nothing waits for but a shutdown.
     pub(crate) background: TaskTracker,
     /// Set by `paddock cleanup`, which follows a deletion.
@@ -80,6 +82,7 @@ impl Controller {
             pacer: Arc::default(),
             gates: Arc::default(),
             followers: Arc::default(),
+            transports: Arc::default(),
             background: TaskTracker::new(),
             witness: None,
         };

@@ -1,6 +1,6 @@
 //! One exchange with GitHub: its deadline, its size limit and its quick retries.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use reqwest::{
@@ -90,7 +90,7 @@ impl Reply {
 
 #[derive(Clone)]
 pub(crate) struct Http {
-    pub(crate) pool: reqwest::Client,
+    pub(crate) pool: Arc<reqwest::Client>,
     pub(crate) limits: Limits,
 }
 

@@ -41,4 +41,4 @@ pub use proxy::{Proxy, ProxyServer};
 pub use runner::{JitConfig, Runner};
 pub use scale_set::{DEFAULT_RUNNER_GROUP_ID, RunnerGroup, ScaleSet, ScaleSetSpec};
 pub use session::{Session, SessionId};
-pub use transport::{Transport, TransportError};
+pub use transport::{Transport, TransportError, Transports};

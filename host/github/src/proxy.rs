@@ -8,7 +8,7 @@ use url::Url;
 use crate::{TransportError, typed_text};
 
 /// Proxies by the scheme of the destination. A scheme without one is reached directly.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Proxy {
     pub http: Option<ProxyServer>,
     pub https: Option<ProxyServer>,
@@ -17,7 +17,7 @@ pub struct Proxy {
 }
 
 /// A proxy's address and its basic credentials, which `Debug` leaves out.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct ProxyServer(Url);
 
 impl ProxyServer {

@@ -20,7 +20,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{TransportError, typed_text};
 
-/// Eight for each host that a client speaks to. Room for them is taken at once, for every scale set.
+/// Eight for each host that a client speaks to. Room for them is taken at once.
 const SESSIONS_KEPT: usize = 48;
 
 static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| Arc::new(crypto::aws_lc_rs::default_provider()));

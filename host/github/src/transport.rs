@@ -1,8 +1,15 @@
-//! How one scale set reaches GitHub: its proxy and the CAs that it trusts.
+//! How a scale set reaches GitHub: its proxy and the CAs that it trusts.
 
-use std::{fmt, net::IpAddr, time::Duration};
+use std::{
+    collections::HashMap,
+    fmt,
+    net::IpAddr,
+    sync::{Arc, Mutex, PoisonError, Weak},
+    time::Duration,
+};
 
 use reqwest::redirect;
+use sha2::{Digest, Sha256};
 
 use crate::{Proxy, tls::Trust};
 
@@ -14,7 +21,20 @@ const MAX_REDIRECTS: usize = 5;
 /// Building one reads no file, and equal bundles are parsed and stored once.
 #[derive(Clone)]
 pub struct Transport {
-    pub(crate) pool: reqwest::Client,
+    pub(crate) pool: Arc<reqwest::Client>,
+}
+
+/// The transports in use, one for each distinct proxy and CA bundle.
+///
+/// With a pool for each scale set, each would keep its own spare connections. Sharing is safe: tokens go with
+/// requests, a proxy's credentials are part of the key, and no request waits for another's connection.
+#[derive(Default)]
+pub struct Transports(Mutex<HashMap<Route, Weak<reqwest::Client>>>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct Route {
+    proxy: Option<Proxy>,
+    ca_digest: Option<[u8; 32]>,
 }
 
 /// Why proxy or CA settings are unusable. It never quotes a URL, which may hold a password.
@@ -57,7 +77,22 @@ impl Transport {
             builder = proxy.rules()?.into_iter().fold(builder.no_proxy(), reqwest::ClientBuilder::proxy);
         }
         let pool = builder.build().map_err(|error| TransportError::Setup(error.to_string()))?;
-        Ok(Self { pool })
+        Ok(Self { pool: Arc::new(pool) })
+    }
+}
+
+impl Transports {
+    /// As [`Transport::new`], unless an equal one is in use.
+    pub fn get(&self, proxy: Option<&Proxy>, extra_ca_pem: Option<&[u8]>) -> Result<Transport, TransportError> {
+        let route = Route { proxy: proxy.cloned(), ca_digest: extra_ca_pem.map(|pem| Sha256::digest(pem).into()) };
+        let mut pools = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(pool) = pools.get(&route).and_then(Weak::upgrade) {
+            return Ok(Transport { pool });
+        }
+        let transport = Transport::new(proxy, extra_ca_pem)?;
+        pools.retain(|_, pool| pool.strong_count() > 0);
+        pools.insert(route, Arc::downgrade(&transport.pool));
+        Ok(transport)
     }
 }
 

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use paddock_api::{
     ConfigUrl, ObjectName, declaration::Declaration, meta::ObjectMeta, scale_set::ScaleSet, vault::KeyVault,
 };
+use paddock_github::Transports;
 use paddock_plan::{Inputs, Problem};
 
 use super::{
@@ -24,6 +25,7 @@ use crate::{
 pub(crate) struct InputTracker {
     connector: Arc<dyn Connector>,
     tenancy: Arc<Tenancy>,
+    transports: Arc<Transports>,
     slot: Arc<Slot>,
     references: References,
     vault: Option<Follower>,
@@ -43,6 +45,7 @@ impl InputTracker {
         Self {
             connector: Arc::clone(&shared.context.github),
             tenancy: Arc::clone(&shared.context.tenancy),
+            transports: Arc::clone(&shared.transports),
             references: References::new(shared, Arc::clone(&slot)),
             slot,
             vault: None,
@@ -62,8 +65,9 @@ impl InputTracker {
         });
         let redeclared = same.is_none();
         let declaration = same.map_or_else(|| Arc::new(Declaration::of(scale_set)), |(_, known)| Arc::clone(known));
+        // Always the newest copy, so that no older one is kept alive.
+        self.declared = Some((Arc::clone(scale_set), Arc::clone(&declaration)));
         if redeclared {
-            self.declared = Some((Arc::clone(scale_set), Arc::clone(&declaration)));
             self.follow(scale_set, &declaration);
         }
         if self.references.take_changed() || redeclared || self.vault.as_ref().is_some_and(Follower::has_changed) {
@@ -146,6 +150,7 @@ impl InputTracker {
             namespace: &scale_set.metadata.namespace,
             connection: &scale_set.spec.connection,
             tenancy: &self.tenancy,
+            transports: &self.transports,
             objects: &|object| self.references.get(object),
         };
         let Some(vault) = vault else { return Ok((resolver.login(secret, None)?, None)) };

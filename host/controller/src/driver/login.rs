@@ -8,7 +8,7 @@ use paddock_api::{
     declaration::Declaration,
     digest, names,
 };
-use paddock_github::{Credentials, Transport};
+use paddock_github::{Credentials, Transports};
 use paddock_plan::{Access, Problem};
 
 use super::{
@@ -57,6 +57,7 @@ pub(super) struct Resolver<'a> {
     pub(super) namespace: &'a str,
     pub(super) connection: &'a Connection,
     pub(super) tenancy: &'a Tenancy,
+    pub(super) transports: &'a Transports,
     /// `None` for an object that has yet to be read.
     pub(super) objects: &'a dyn Fn(&ObjectName) -> Option<Reading<Arc<Content>>>,
 }
@@ -82,7 +83,9 @@ impl Resolver<'_> {
             if exists && names::is_subdomain(name) { self.read(Kind::Secret, name, field) } else { own(name, field) }
         })?;
         let ca = self.certificates()?;
-        let transport = Transport::new(for_controller.proxy.as_ref(), ca.as_deref())
+        let transport = self
+            .transports
+            .get(for_controller.proxy.as_ref(), ca.as_deref())
             .map_err(|error| invalid("InvalidSpec", format!("spec.githubServerTLS: {error}")))?;
 
         let proxy_variables = for_runners.variables();

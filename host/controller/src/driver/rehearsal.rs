@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use paddock_api::{ConfigUrl, ObjectName, declaration::Declaration, scale_set::ScaleSet};
-use paddock_github::ProxyServer;
+use paddock_github::{ProxyServer, Transports};
 use paddock_plan::Problem;
 use serde_json::Value;
 
@@ -61,6 +61,7 @@ impl Rehearsal<'_> {
             namespace: &self.scale_set.metadata.namespace,
             connection: &self.scale_set.spec.connection,
             tenancy: self.tenancy,
+            transports: &Transports::default(),
             objects: &objects,
         };
         let secrets = match self.declaration.vault.as_ref().map(|vault| resolver.order(vault, secret)).transpose()? {

@@ -2,6 +2,7 @@
 
 use std::{
     collections::VecDeque,
+    net::SocketAddr,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -9,7 +10,7 @@ use std::{
 use axum::{
     Router,
     body::{Body, Bytes},
-    extract::State,
+    extract::{ConnectInfo, State},
     http::{HeaderMap, Method, Uri},
     response::Response,
 };
@@ -27,6 +28,7 @@ pub(crate) struct Seen {
     pub(crate) line: String,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Value,
+    pub(crate) peer: SocketAddr,
 }
 
 impl Seen {
@@ -100,7 +102,7 @@ impl Server {
         server.on(REGISTRATION, [status(201).body(json!({ "token": "registration-secret" }))]);
         server.on(EXCHANGE, [server.grant("admin-secret")]);
         let router = Router::new().fallback(answer).with_state(server.clone());
-        tokio::spawn(async { axum::serve(listener, router).await });
+        tokio::spawn(async { axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>()).await });
         server
     }
 
@@ -153,7 +155,14 @@ impl Server {
     }
 }
 
-async fn answer(State(server): State<Server>, method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+async fn answer(
+    State(server): State<Server>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     let line = format!("{method} {uri}");
     let answer = {
         let mut scripts = server.scripts.lock().unwrap();
@@ -164,7 +173,7 @@ async fn answer(State(server): State<Server>, method: Method, uri: Uri, headers:
         }
     };
     let body = serde_json::from_slice(&body).unwrap_or_default();
-    server.seen.send_modify(|seen| seen.push(Seen { line, headers, body }));
+    server.seen.send_modify(|seen| seen.push(Seen { line, headers, body, peer }));
     if let Some(mut gate) = answer.gate {
         let _ = gate.wait_for(|open| *open).await;
     }

@@ -1,7 +1,7 @@
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use paddock_github::{Client, Error, ErrorKind, Proxy, ProxyServer, Transport, TransportError};
+use paddock_github::{Client, Error, ErrorKind, Proxy, ProxyServer, Transport, TransportError, Transports};
 use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::{ServerConfig, pki_types::PrivateKeyDer};
 use secrecy::ExposeSecret;
@@ -155,6 +155,46 @@ async fn a_proxy_gets_its_credentials_exactly() {
         proxy.last().header("proxy-authorization"),
         format!("Basic {}", BASE64_STANDARD.encode("corp\\me:p%41 @:/+"))
     );
+}
+
+#[tokio::test]
+async fn equal_settings_share_connections() {
+    let (github, transports) = (Server::start().await, Transports::default());
+    let url = || format!("{}/acme", github.origin).parse().unwrap();
+    let clients =
+        [(); 20].map(|()| Client::new(url(), token(), &transports.get(Some(&Proxy::default()), None).unwrap()));
+    let mut connections = HashSet::new();
+    for client in &clients {
+        client.authenticate().await.unwrap();
+        connections.insert(github.last().peer);
+    }
+    // Not just one: a request may start before the last one's connection is back in the pool.
+    assert!(connections.len() < clients.len());
+}
+
+#[tokio::test]
+async fn a_shared_transport_lends_neither_its_proxy_password_nor_its_cas() {
+    let (github, proxy, transports) = (Server::start().await, Server::start().await, Transports::default());
+    let mut in_use = Vec::new();
+    let mut client = |origin: &str, proxy: &Proxy, bundle: Option<&str>| {
+        let transport = transports.get(Some(proxy), bundle.map(str::as_bytes)).unwrap();
+        in_use.push(transport.clone());
+        Client::with_limits(format!("{origin}/acme").parse().unwrap(), token(), &transport, limits())
+    };
+    for password in ["one", "other"] {
+        let server = ProxyServer::new(&proxy.origin).unwrap().with_credentials(b"me", password.as_bytes()).unwrap();
+        client(&github.origin, &Proxy { http: Some(server), ..Proxy::default() }, None).authenticate().await.unwrap();
+        let expected = format!("Basic {}", BASE64_STANDARD.encode(format!("me:{password}")));
+        assert_eq!(proxy.last().header("proxy-authorization"), expected);
+    }
+
+    let (ours, key) = (authority("ours"), KeyPair::generate().unwrap());
+    let (_, origin) = secure_server(&params("127.0.0.1", false).signed_by(&key, &ours).unwrap(), &key).await;
+    client(&origin, &Proxy::default(), Some(&ours.pem())).authenticate().await.unwrap();
+    for bundle in [None, Some(authority("other").pem())] {
+        let refusal = client(&origin, &Proxy::default(), bundle.as_deref()).authenticate().await.unwrap_err();
+        assert_eq!(refusal.kind(), ErrorKind::Tls);
+    }
 }
 
 #[tokio::test]
