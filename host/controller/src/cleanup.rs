@@ -163,7 +163,7 @@ async fn drive(
             }
         }
     };
-    tokio::join!(driver(shared, Arc::clone(&slot)).run(stop.clone()), listen);
+    tokio::join!(Box::new(driver(shared, Arc::clone(&slot))).run(stop.clone()), listen);
     if is_finished(&slot) {
         ending.waiting_for = None;
     }

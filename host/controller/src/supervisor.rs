@@ -160,7 +160,7 @@ async fn await_turn(shared: &Shared, slot: &Slot) {
 /// All durable state is in the cluster, so a new driver recovers as a new process would.
 async fn supervise(shared: Shared, slot: Arc<Slot>, mut seeds: fastrand::Rng, shutdown: CancellationToken) {
     while shutdown.run_until_cancelled(await_turn(&shared, &slot)).await.is_some() {
-        let driver = Driver::new(shared.clone(), Arc::clone(&slot), seeds.u64(..));
+        let driver = Box::new(Driver::new(shared.clone(), Arc::clone(&slot), seeds.u64(..)));
         // At the highest level, so that it names the scale set on every line that is shown.
         let span = tracing::error_span!("driver", scale_set = tracing::field::Empty, debug = false);
         let fault = match AssertUnwindSafe(driver.run(shutdown.clone())).catch_unwind().instrument(span.clone()).await {

@@ -42,7 +42,8 @@ pub enum Action {
         uid: String,
         /// If given, the write applies to this version of the object only.
         version: Option<String>,
-        status: Value,
+        /// Packed, as thousands may wait for their turn.
+        status: Packed,
     },
     Delete {
         object: ObjectName,
@@ -221,7 +222,8 @@ impl Action {
     /// records: the registrations on GitHub, or the open session.
     pub(crate) fn write_status(kind: Kind, object: &ObjectMeta, status: Value) -> Self {
         let version = matches!(kind, Kind::ScaleSet | Kind::Listener).then(|| object.resource_version.clone());
-        Self::WriteStatus { object: ObjectName::new(kind, &object.name), uid: object.uid.clone(), version, status }
+        let (uid, status) = (object.uid.clone(), status.into());
+        Self::WriteStatus { object: ObjectName::new(kind, &object.name), uid, version, status }
     }
 
     /// A merge patch replaces lists whole, so it must not apply to a version that it was not made for.

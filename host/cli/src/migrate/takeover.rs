@@ -74,8 +74,8 @@ async fn adopt_scale_set(cluster: &dyn Cluster, estate: &Estate) -> Result<()> {
     let Some(scale_set) = &estate.scale_set else { return Ok(()) };
     if let Some(registration) = estate.unrecorded_registration() {
         // Without it, a scale set that is deleted before the controller has registered it would stay on GitHub.
-        let status =
-            Patch::Status { uid: &scale_set.metadata.uid, version: None, status: &json!({"scaleSet": registration}) };
+        let status = json!({"scaleSet": registration}).into();
+        let status = Patch::Status { uid: &scale_set.metadata.uid, version: None, status: &status };
         let written = cluster.patch(&estate.namespace, &ObjectName::new(Kind::ScaleSet, &estate.name), status).await;
         written.context("cannot write its status")?;
     }

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 use paddock_api::{
-    ObjectName,
+    ObjectName, Packed,
     meta::{Marks, ObjectMeta, StringMap},
     runner_set::{ChildMarks, ChildNames},
 };
@@ -96,8 +96,7 @@ impl Advisor {
     }
 
     fn records(&mut self, survey: &Survey<'_>) -> &mut Records {
-        let listener = survey.observed.children.listeners.values().next();
-        self.records.get_or_insert_with(|| Records::recall(listener.map_or(&[], |listener| &listener.status.decisions)))
+        self.records.get_or_insert_with(|| Records::recall(records_in_status(survey)))
     }
 
     fn note(&mut self, survey: &Survey<'_>, subject: Subject, record: &policy::Record) {
@@ -148,7 +147,7 @@ impl Advisor {
     }
 
     fn decisions(&mut self, survey: &Survey<'_>, policies: &Snapshot) -> Decisions {
-        let records = self.records(survey).stored();
+        let records = self.records(survey).stored(records_in_status(survey));
         let mut decisions =
             Decisions { names: self.child_names(), marks: self.child_marks(), records, ..Decisions::default() };
         if let Some(refusal) = &policies.refusal {
@@ -194,6 +193,10 @@ impl Answer {
         }
         self.expires_at.is_none_or(|expiry| expiry > now)
     }
+}
+
+fn records_in_status<'a>(survey: &Survey<'a>) -> &'a [Packed] {
+    survey.observed.children.listeners.values().next().map_or(&[], |listener| &listener.status.decisions)
 }
 
 fn rollout(decided: &policy::RolloutDecision, reason: &str) -> Rollout {

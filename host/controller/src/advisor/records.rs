@@ -38,7 +38,11 @@ impl Records {
         true
     }
 
-    pub(super) fn stored(&self) -> Arc<[Packed]> {
+    /// Once the listener's status has caught up, its copy serves both.
+    pub(super) fn stored(&mut self, in_status: &[Packed]) -> Arc<[Packed]> {
+        if *self.stored == *in_status {
+            self.stored = in_status.into();
+        }
         Arc::clone(&self.stored)
     }
 }

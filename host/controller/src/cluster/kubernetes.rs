@@ -165,18 +165,18 @@ impl Cluster for Kubernetes {
     }
 
     async fn patch(&self, namespace: &str, object: &ObjectName, patch: Patch<'_>) -> Result<Value, ApiError> {
-        let replace = |uid: &str, version: Option<&str>, path: &str, value: &Value| {
+        let replace = |uid: &str, version: Option<&str>, path: &str, value: Value| {
             let step = |op: &str, path: &str, value: Value| json!({"op": op, "path": path, "value": value});
-            let mut steps = vec![step("test", "/metadata/uid", uid.into()), step("add", path, value.clone())];
+            let mut steps = vec![step("test", "/metadata/uid", uid.into()), step("add", path, value)];
             // Set, not tested, so that the API server calls a mismatch a conflict.
             steps.extend(version.map(|version| step("replace", "/metadata/resourceVersion", version.into())));
             Value::Array(steps).to_string()
         };
         let (subresource, media, body) = match patch {
             Patch::Merge(patch) => ("", "merge-patch", patch.to_string()),
-            Patch::Spec { uid, spec } => ("", "json-patch", replace(uid, None, "/spec", spec)),
+            Patch::Spec { uid, spec } => ("", "json-patch", replace(uid, None, "/spec", spec.clone())),
             Patch::Status { uid, version, status } => {
-                ("/status", "json-patch", replace(uid, version, "/status", status))
+                ("/status", "json-patch", replace(uid, version, "/status", status.unpack()))
             }
         };
         let path = collection(object.kind, Some(namespace)).url_path;

@@ -5,7 +5,7 @@ pub mod kubernetes;
 use async_trait::async_trait;
 use futures::stream::BoxStream;
 use jiff::SignedDuration;
-use paddock_api::{Kind, ObjectName};
+use paddock_api::{Kind, ObjectName, Packed};
 use paddock_plan::{Failure, FailureClass};
 use serde_json::Value;
 
@@ -80,7 +80,7 @@ pub enum Patch<'a> {
     Status {
         uid: &'a str,
         version: Option<&'a str>,
-        status: &'a Value,
+        status: &'a Packed,
     },
 }
 

@@ -19,7 +19,7 @@ pub(super) async fn leave(context: &Context, slot: &Slot) {
         let (object, uid) = (ObjectName::new(Kind::Listener, &listener.metadata.name), &listener.metadata.uid);
         let written = context
             .cluster
-            .patch(&slot.key.namespace, &object, Patch::Status { uid, version: None, status: &status })
+            .patch(&slot.key.namespace, &object, Patch::Status { uid, version: None, status: &status.into() })
             .await;
         if let Err(error) = written {
             tracing::debug!("cannot record that the listener has stopped: {error}");

@@ -97,13 +97,14 @@ impl Driver {
     }
 
     /// Runs until nothing is left of the scale set, it has passed to another controller, or `shutdown`.
-    pub(crate) async fn run(mut self, shutdown: CancellationToken) -> Exit {
+    pub(crate) async fn run(mut self: Box<Self>, shutdown: CancellationToken) -> Exit {
         while !shutdown.is_cancelled() && self.shared.serves(&self.slot) {
             if self.memory.is_at_rest() && self.shared.store.retire(&self.slot) {
                 self.shared.claims.withdraw(&self.slot.key.uid);
                 return Exit::Gone;
             }
-            let Ok(wait) = timeout(LONGEST_PASS, self.pass()).await else { return Exit::Stalled };
+            // Boxed, so that an idle driver keeps no room for a pass.
+            let Ok(wait) = timeout(LONGEST_PASS, Box::pin(self.pass())).await else { return Exit::Stalled };
             tokio::select! {
                 biased;
                 () = shutdown.cancelled() => {}

@@ -40,7 +40,10 @@ pub(crate) struct Executor {
 impl Executor {
     pub(crate) async fn run(self, planned: Planned) -> (Action, Outcome) {
         let Planned { action, reason, notices } = planned;
-        let outcome = self.perform(&action).await.unwrap_or_else(Outcome::Failed);
+        let admitted = self.shared.gates.admit(&self.places, &action).await;
+        // Boxed, so that the thousands which may wait at the gate are small.
+        let outcome = Box::pin(self.perform(&action)).await.unwrap_or_else(Outcome::Failed);
+        drop(admitted);
 
         let key = action.key();
         let notices = match &outcome {
@@ -75,7 +78,6 @@ impl Executor {
     }
 
     async fn perform(&self, action: &Action) -> Result<Outcome, Failure> {
-        let _admitted = self.shared.gates.admit_if_chore(&self.places, action).await;
         match action {
             Action::Create { kind, manifest } => return self.create_once(*kind, manifest).await,
             Action::Mark { object, metadata } => {

@@ -1,6 +1,6 @@
 //! ARC's job metrics. Workflow authors choose their labels' values, so each has a limit on its series.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 use paddock_github::{Event, Job};
@@ -25,7 +25,7 @@ pub(super) struct Jobs {
 }
 
 struct Family {
-    shape: Shape,
+    shape: Arc<Shape>,
     /// With the time of each one's last change.
     series: BTreeMap<Labels, (Histogram, Timestamp)>,
     overflow: BTreeMap<Labels, Histogram>,

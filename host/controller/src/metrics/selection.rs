@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
 use paddock_api::scale_set::{self, ListenerMetrics};
@@ -91,9 +91,15 @@ impl Shape {
     }
 }
 
+type Shapes = BTreeMap<&'static str, Arc<Shape>>;
+
+/// Those of nearly every scale set, kept once.
+static USUAL: LazyLock<Arc<Shapes>> =
+    LazyLock::new(|| Arc::new(arc::OF_LISTENER.map(|metric| (metric.name, Arc::new(Shape::usual(metric)))).into()));
+
 #[derive(Debug, Default)]
 pub(super) struct Selection {
-    pub(super) shapes: BTreeMap<&'static str, Shape>,
+    pub(super) shapes: Arc<Shapes>,
     /// What was left out, and the remedy.
     pub(super) complaint: Option<String>,
 }
@@ -102,10 +108,7 @@ impl Selection {
     /// As in ARC, a spec that has the field gets only the metrics that it lists.
     pub(super) fn of(declared: Option<&ListenerMetrics>) -> Self {
         let Some(ListenerMetrics { counters, gauges, histograms }) = declared else {
-            return Self {
-                shapes: arc::OF_LISTENER.map(|metric| (metric.name, Shape::usual(metric))).into(),
-                complaint: None,
-            };
+            return Self { shapes: Arc::clone(&USUAL), complaint: None };
         };
         let (mut shapes, mut mistakes) = (BTreeMap::new(), Vec::new());
         for (kind, word, listed) in [
@@ -115,7 +118,9 @@ impl Selection {
         ] {
             for (name, declared) in listed {
                 match arc::OF_LISTENER.into_iter().find(|metric| metric.kind == kind && metric.name == name.trim()) {
-                    Some(metric) => shapes.extend([(metric.name, Shape::declared(metric, declared, &mut mistakes))]),
+                    Some(metric) => {
+                        shapes.extend([(metric.name, Shape::declared(metric, declared, &mut mistakes).into())])
+                    }
                     None => mistakes.push(format!("there is no {word} `{}`", printable(name, 60))),
                 }
             }
@@ -125,6 +130,6 @@ impl Selection {
         let complaint = (!mistakes.is_empty()).then(|| {
             format!("Parts of spec.listenerMetrics are ignored: {}{more}. Correct or remove them.", mistakes.join("; "))
         });
-        Self { shapes, complaint }
+        Self { shapes: Arc::new(shapes), complaint }
     }
 }

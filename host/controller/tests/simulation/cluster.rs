@@ -83,12 +83,12 @@ impl Cluster for Link {
         let (verb, uid, body) = match patch {
             Patch::Merge(patch) => ("patch", String::new(), patch.clone()),
             Patch::Spec { uid, spec } => ("spec", uid.into(), spec.clone()),
-            Patch::Status { uid, status, .. } => ("status", uid.into(), status.clone()),
+            Patch::Status { uid, status, .. } => ("status", uid.into(), status.unpack()),
         };
         self.request(verb, Key::new(object.kind, namespace, &object.name), move |world, key| {
             let patch = match verb {
                 "spec" => Patch::Spec { uid: &uid, spec: &body },
-                "status" => Patch::Status { uid: &uid, version: version.as_deref(), status: &body },
+                "status" => Patch::Status { uid: &uid, version: version.as_deref(), status: &body.clone().into() },
                 _ => Patch::Merge(&body),
             };
             let (before, after) = (world.get(key)?, world.patch(key, patch)?);

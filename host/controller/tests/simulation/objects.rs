@@ -110,7 +110,7 @@ impl World {
             Patch::Status { version: Some(version), .. } if before["metadata"]["resourceVersion"] != version => {
                 return Err(ApiError::Conflict);
             }
-            Patch::Status { status, .. } => object["status"] = status.clone(),
+            Patch::Status { status, .. } => object["status"] = status.unpack(),
         }
         if ["uid", "resourceVersion"].iter().any(|field| object["metadata"][field] != before["metadata"][field]) {
             return Err(ApiError::Conflict);

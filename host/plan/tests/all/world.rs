@@ -213,7 +213,7 @@ impl World {
             Action::WriteSpec { object, spec, .. } => self.object(object)["spec"] = spec.clone(),
             Action::WriteStatus { object, status, .. } => {
                 self.now += self.status_lag;
-                self.objects.entry(object.clone()).and_modify(|object| object["status"] = status.clone());
+                self.objects.entry(object.clone()).and_modify(|object| object["status"] = status.unpack());
             }
             Action::Delete { object, .. } => drop(self.objects.remove(object)),
             Action::RemoveRunner { name, .. } => self.objects.retain(|object, _| object.name != *name),
