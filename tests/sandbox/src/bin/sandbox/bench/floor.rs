@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
-use paddock_sandbox::{Kind, Kube, Manifest, Object, items};
+use paddock_sandbox::{Kind, Kube, Manifest, Object};
 use serde_json::{Value, json};
 
 const CLIENTS: usize = 32;
@@ -27,7 +27,7 @@ impl Pattern {
             )
         };
         let mut pod = read(Kind::POD, "spec").await?;
-        let env: Value = items(&pod["spec"]["containers"][0]["env"]).cloned().collect();
+        let env = pod["spec"]["containers"][0]["env"].take();
         pod["spec"] = Manifest::new("", "", "").json()["spec"]["template"]["spec"].clone();
         pod["spec"]["restartPolicy"] = "Never".into();
         pod["spec"]["containers"][0]["env"] = env;

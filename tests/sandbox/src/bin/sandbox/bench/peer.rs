@@ -117,8 +117,10 @@ impl Running {
     /// `None` while the pod's account or config is missing.
     async fn start_listener(&self, cluster: &Cluster, kube: &Kube, pod: &Value) -> Result<Option<(Account, Process)>> {
         let account = Account::new(&self.home, &text(&pod["spec"]["serviceAccountName"])?);
-        let Ok(kubeconfig) = cluster.kubeconfig_for(&account).await else { return Ok(None) };
-        let kubeconfig: Value = serde_json::from_str(&kubeconfig)?;
+        if kube.get(Kind::SERVICE_ACCOUNT, &account.namespace, &account.name).await?.is_none() {
+            return Ok(None);
+        }
+        let kubeconfig: Value = serde_json::from_str(&cluster.kubeconfig_for(&account).await?)?;
         let (server, user) = (&kubeconfig["clusters"][0]["cluster"], &kubeconfig["users"][0]["user"]);
         let secret = kube.get(Kind::SECRET, &self.home, &format!("{}-config", pod.name())).await?;
         let Some(config) = secret.and_then(|secret| secret.secret_value("config.json")) else { return Ok(None) };

@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use paddock_sandbox::github::JobState;
-use paddock_sandbox::{Kind, Node, Tenant};
+use paddock_sandbox::{Audit, Kind, Node, Tenant};
 use serde_json::json;
 
 use super::figures::{Measure, Measured, median};
 use super::floor::Pattern;
 use super::world::{Arrivals, SETTLING, World, scale_set, workload};
 use super::{Contender, usage};
+use crate::view::say;
 
 const BURST_JOBS: usize = 1_000;
 const SHORT_JOBS: usize = 2_000;
@@ -29,6 +30,8 @@ const QUIET_JOBS: usize = 5;
 pub(super) enum Work {
     /// 1,000 jobs at once, until all pods exist
     Burst,
+    /// The writes for 1,000 jobs that start at once, all run, and end at once
+    Writes,
     /// 2,000 short jobs with at most 200 runners, and the writes that they cost
     Jobs,
     /// One job on a quiet scale set, alone and during another's burst
@@ -54,6 +57,7 @@ impl Work {
         let sized = |full: usize| (full * percent).div_ceil(100);
         match self {
             Self::Burst => burst(contender, sized(BURST_JOBS)).await,
+            Self::Writes => burst_writes(contender, sized(BURST_JOBS)).await,
             Self::Jobs => short_jobs(contender, sized(SHORT_JOBS), sized(SHORT_JOBS_MAX_RUNNERS)).await,
             Self::Neighbour => neighbour(contender, sized(BURST_JOBS)).await,
             Self::Idle => Ok([(Measure::IdleMebibytes, idle(contender, sized(IDLE_SCALE_SETS), 0).await?)].into()),
@@ -150,8 +154,36 @@ async fn short_jobs(contender: &Contender, jobs: usize, max_runners: usize) -> R
     let seconds =
         last.zip(first).map(|(last, first)| last.duration_since(first).as_secs_f64()).context("no job ran")?;
 
+    let mut measured = Measured::from([(Measure::JobsPerSecond, jobs as f64 / seconds)]);
+    measured.values.extend(shares);
     // ARC can keep a surplus runner until its next empty poll.
+    match until_runners_are_gone(&mut world, jobs, secrets).await {
+        Ok(()) => measured
+            .values
+            .extend([Measure::JobsWrites, Measure::JobsSharedWrites].into_iter().zip(writes_each(&audits, jobs)?)),
+        // Its rate holds all the same.
+        Err(error) if matches!(contender, Contender::Arc(_)) => say(&format!("No writes are counted: {error:#}"))?,
+        Err(error) => return Err(error),
+    }
+    Ok(measured)
+}
+
+async fn burst_writes(contender: &Contender, jobs: usize) -> Result<Measured> {
+    let mut world = start(contender, 1, jobs).await?;
+    let (_node, secrets, audits) = (node(&world), world.kube.count(Kind::SECRET).await?, world.audits()?);
+    world.github.queue(jobs, &workload(0));
+    until_jobs_are(&mut world, jobs, JobState::Running).await?;
+    // Jobs last for long enough that no write about them is spared.
+    world.settle().await?;
+    world.github.release_all();
+    until_jobs_are(&mut world, jobs, JobState::Completed).await?;
     until_runners_are_gone(&mut world, jobs, secrets).await?;
+    let [own, shared] = writes_each(&audits, jobs)?;
+    Ok([(Measure::BurstWrites, own), (Measure::BurstSharedWrites, shared)].into())
+}
+
+/// The writes for each job: to its runner's objects, and to all others.
+fn writes_each(audits: &[Audit], jobs: usize) -> Result<[f64; 2]> {
     let mut writes = Vec::new();
     for audit in audits {
         writes.extend(audit.writes()?);
@@ -159,14 +191,7 @@ async fn short_jobs(contender: &Contender, jobs: usize, max_runners: usize) -> R
     let own = ["ephemeralrunners", "pods", "secrets"];
     let of_runners =
         writes.iter().filter(|write| write.resource.split('/').next().is_some_and(|kind| own.contains(&kind))).count();
-    let each = |count: usize| count as f64 / jobs as f64;
-    let mut measured = Measured::from([
-        (Measure::JobsPerSecond, jobs as f64 / seconds),
-        (Measure::RunnerWrites, each(of_runners)),
-        (Measure::SharedWrites, each(writes.len() - of_runners)),
-    ]);
-    measured.values.extend(shares);
-    Ok(measured)
+    Ok([of_runners, writes.len() - of_runners].map(|count| count as f64 / jobs as f64))
 }
 
 async fn neighbour(contender: &Contender, jobs: usize) -> Result<Measured> {
@@ -252,5 +277,8 @@ async fn until_runners_are_gone(world: &mut World, runners: usize, other_secrets
             world.kube.count(Kind::RUNNER).await? + world.kube.count(Kind::SECRET).await?.saturating_sub(other_secrets);
         Ok((2 * runners).saturating_sub(left))
     };
-    world.until("runners and their Secrets to go", 2 * runners, gone).await
+    let Err(error) = world.until("runners and their Secrets to go", 2 * runners, gone).await else { return Ok(()) };
+    let left = world.kube.list(Kind::RUNNER, "", "").await?;
+    let status = left.first().map(|runner| &runner["status"]);
+    Err(error.context(format!("{} runners are left, the first with the status {}", left.len(), json!(status))))
 }

@@ -112,8 +112,8 @@ impl World {
         self.ensure_running()
     }
 
-    /// Waits for the work that follows a start to end, or for a minute where the contender is never quiet.
-    async fn settle(&mut self) -> Result<()> {
+    /// Waits for the contender to be quiet, or for a minute where it never is.
+    pub(super) async fn settle(&mut self) -> Result<()> {
         for _ in 0..20 {
             let before = self.cpu_seconds().unwrap_or_default();
             tokio::time::sleep(SETTLING).await;
