@@ -40,8 +40,9 @@ soak: binaries ## Run 10,000 jobs under faults (JOBS=N SETS=N MINUTES=N SEED=N)
 # The controller is built apart, with the features that its users get.
 bench: ## Measure speed and memory (RUNS=N ONLY=WORK,WORK ARC=NAME=FOLDER TUNED_ARC="NAME=FOLDER ...")
 	cargo build --release --locked --package paddock
-	cargo build --release --locked --package paddock-sandbox
-	@scripts/with-tools $(CONTROL_PLANE) -- $(TARGET)/release/paddock-sandbox bench --output $(TARGET)/bench \
+	cargo build --profile sandbox --locked --package paddock-sandbox
+	@PADDOCK_BIN=$(TARGET)/release/paddock scripts/with-tools $(CONTROL_PLANE) -- \
+		$(TARGET)/sandbox/paddock-sandbox bench --output $(TARGET)/bench \
 		$(addprefix --runs=,$(RUNS)) $(addprefix --only=,$(ONLY)) $(addprefix --arc=,$(ARC)) \
 		$(addprefix --tuned-arc=,$(TUNED_ARC))
 
