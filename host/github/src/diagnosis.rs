@@ -150,6 +150,8 @@ pub(crate) fn unanswered(url: &Url, deadline: Duration) -> String {
 }
 
 const CHECK_NETWORK: &str = "if this lasts, check the network, firewall and proxy";
+/// The same number on Linux and macOS. `io::ErrorKind` has no stable name for it.
+const EMFILE: i32 = 24;
 
 pub(crate) fn network(operation: Operation, url: &Url, error: &reqwest::Error) -> Error {
     let (kind, explanation) = unreached(url, error, "give the CA's certificate in githubServerTLS");
@@ -168,7 +170,9 @@ pub(crate) fn unreached(url: &Url, error: &reqwest::Error, trust_remedy: &str) -
     };
     let tls = causes().find_map(|cause| cause.downcast_ref::<rustls::Error>()).filter(|_| error.is_connect());
 
-    if let Some(tls) = tls {
+    if causes().any(|cause| cause.downcast_ref().and_then(io::Error::raw_os_error) == Some(EMFILE)) {
+        (Transient, format!("this process has too many open files to connect to {host}; raise its hard limit on them"))
+    } else if let Some(tls) = tls {
         (Tls, handshake(host, tls, trust_remedy))
     } else if tunnel("proxy authorization") {
         (Proxy, "the proxy asks for credentials (HTTP 407); check the proxy's credentialSecretRef".to_owned())
@@ -215,4 +219,30 @@ fn handshake(host: &str, error: &rustls::Error, trust_remedy: &str) -> String {
 
 fn authority(url: &Url) -> &str {
     &url[Position::BeforeHost..Position::AfterPort]
+}
+
+#[cfg(test)]
+mod tests {
+    use reqwest::dns::{Name, Resolve, Resolving};
+
+    use super::*;
+
+    struct OutOfFiles;
+
+    impl Resolve for OutOfFiles {
+        fn resolve(&self, _: Name) -> Resolving {
+            Box::pin(async { Err(io::Error::from_raw_os_error(EMFILE).into()) })
+        }
+    }
+
+    #[tokio::test]
+    async fn running_out_of_files_is_not_blamed_on_the_network() {
+        let url = Url::parse("http://github.invalid").unwrap();
+        let client = reqwest::Client::builder().no_proxy().dns_resolver(OutOfFiles).build().unwrap();
+        let error = client.get(url.clone()).send().await.unwrap_err();
+
+        let (kind, explanation) = unreached(&url, &error, "");
+        assert_eq!(kind, Transient);
+        assert!(explanation.contains("too many open files"), "{explanation}");
+    }
 }

@@ -1,6 +1,6 @@
 //! [`Cluster`] on a real API server.
 
-use std::{fmt::Debug, path::Path, time::Duration};
+use std::{error::Error, fmt::Debug, iter, path::Path, time::Duration};
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream::BoxStream};
@@ -130,7 +130,7 @@ impl Kubernetes {
                 Err(error.into())
             }
             Err(watcher::Error::WatchError(status)) => Err(ApiError::from(*status)),
-            Err(other) => Err(ApiError::Unavailable(other.to_string())),
+            Err(other) => Err(unavailable(&other)),
         });
         events.boxed()
     }
@@ -228,11 +228,21 @@ fn throttled(seconds: Option<u32>) -> ApiError {
     ApiError::Throttled { retry_after }
 }
 
+/// kube's own text stops short of why a connection failed.
+fn unavailable(error: &dyn Error) -> ApiError {
+    let text = error.to_string();
+    let root = iter::successors(error.source(), |&cause| cause.source()).last().map(ToString::to_string);
+    ApiError::Unavailable(match root {
+        Some(root) if !text.contains(&root) => format!("{text}: {root}"),
+        _ => text,
+    })
+}
+
 impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
         match error {
             kube::Error::Api(status) => Self::from(*status),
-            other => Self::Unavailable(other.to_string()),
+            other => unavailable(&other),
         }
     }
 }
@@ -271,5 +281,17 @@ mod tests {
             let refusal = cluster.create("ci", Kind::Pod, &json!({}), false).await.unwrap_err();
             assert_eq!(Failure::from(refusal).retry_after, Some(SignedDuration::from_secs(seconds)), "{header}");
         }
+    }
+
+    #[tokio::test]
+    async fn a_failed_connection_is_reported_with_its_cause() {
+        // Bound, so that the port is ours, but not listening.
+        let socket = tokio::net::TcpSocket::new_v4().unwrap();
+        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let config = Config::new(format!("http://{}", socket.local_addr().unwrap()).parse().unwrap());
+
+        let cluster = Kubernetes::new(client(config).unwrap());
+        let error = cluster.create("ci", Kind::Pod, &json!({}), false).await.unwrap_err();
+        assert!(error.to_string().contains("Connection refused"), "{error}");
     }
 }
