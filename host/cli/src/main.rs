@@ -9,6 +9,7 @@ mod deployments;
 mod leadership;
 mod logging;
 mod migrate;
+mod process;
 mod rights;
 mod run;
 mod schemas;
@@ -46,10 +47,18 @@ enum Command {
     Completions(completions::Completions),
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     let arguments = arc_flags::respell(&Cli::command(), std::env::args_os());
-    let result = match Cli::parse_from(arguments).command {
+    let command = Cli::parse_from(arguments).command;
+    process::raise_file_limit();
+    process::runtime().and_then(|runtime| runtime.block_on(run(command))).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+async fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
         Command::Run(run) => run.run().await,
         Command::Check(check) => Ok(check.run().await),
         Command::Cleanup(cleanup) => cleanup.run().await,
@@ -59,9 +68,5 @@ async fn main() -> ExitCode {
         Command::Crds => crds::print(),
         Command::Policy(policy) => Ok(policy.run().await),
         Command::Explain(explain) => Ok(explain.run().await),
-    };
-    result.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        ExitCode::FAILURE
-    })
+    }
 }

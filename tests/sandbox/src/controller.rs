@@ -51,6 +51,7 @@ pub struct Controller {
 struct Launch {
     args: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
+    open_files: Option<usize>,
     process: Option<Process>,
 }
 
@@ -92,10 +93,23 @@ impl Controller {
         self
     }
 
+    /// Sets the soft limit on open files that it inherits, from the next start on.
+    pub fn open_files(&self, limit: usize) -> &Self {
+        self.launch().open_files = Some(limit);
+        self
+    }
+
     pub fn start(&self) -> Result<()> {
         let mut launch = self.launch();
         ensure!(launch.process.is_none(), "the controller is already started");
-        let mut command = Command::new(paddock_binary()?);
+        let mut command = match launch.open_files {
+            None => Command::new(paddock_binary()?),
+            Some(limit) => {
+                let mut shell = Command::new("/bin/sh");
+                shell.arg("-c").arg(format!(r#"ulimit -Sn {limit} && exec "$0" "$@""#)).arg(paddock_binary()?);
+                shell
+            }
+        };
         command.arg("run").args(&launch.args).current_dir(self.scratch.path());
         command.env_clear().env("KUBECONFIG", self.scratch.path().join(KUBECONFIG));
         command.envs(launch.env.iter().cloned());

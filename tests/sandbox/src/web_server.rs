@@ -31,6 +31,8 @@ impl WebServer {
     }
 
     pub(crate) async fn start_on(host: Ipv4Addr, routes: Router, ca: Option<&PrivateCa>) -> Result<Self> {
+        // A shell's usual 1,024 files are fewer than a fleet's connections.
+        rlimit::increase_nofile_limit(u64::MAX)?;
         let socket = TcpSocket::new_v4()?;
         socket.bind((host, 0).into())?;
         let address = socket.local_addr()?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use paddock_e2e::{Assignment, Credential, Endpoint, JobState, Kind, OWNER, Object, SECRET, Scenario};
+use paddock_e2e::{Assignment, Credential, Endpoint, JobState, Kind, OWNER, Object, SECRET, Scenario, Setup};
 
 const SHORT: Duration = Duration::from_millis(50);
 
@@ -120,5 +120,20 @@ async fn jobs_that_must_be_acquired_first_are_served() -> Result<()> {
 
     s.jobs(6, JobState::Completed).await?;
     assert!(!s.github.calls_to(Endpoint::AcquireJobs).is_empty());
+    s.finish()
+}
+
+/// Each poll and each watch holds a connection.
+#[tokio::test]
+async fn more_scale_sets_are_served_than_the_soft_limit_on_files_has_room_for() -> Result<()> {
+    const LIMIT: usize = 20;
+    let s = Scenario::prepare("files", Setup::default()).await?;
+    s.controller.open_files(LIMIT).start()?;
+    for name in (0..LIMIT).map(|index| format!("ci{index}")) {
+        s.tenant.apply(&s.manifest(&name)).await?;
+        s.github.queue(1, &s.workload(&name));
+    }
+
+    s.jobs(LIMIT, JobState::Running).await?;
     s.finish()
 }
