@@ -52,6 +52,7 @@ pub fn unsaid(reason: &str) -> Option<&'static str> {
         "RunnersFailing" => "Read a runner pod's log as it starts, and check the image and command in spec.template.",
         "PolicyFailed" => "Run paddock explain on the scale set, then mend the policy or set failurePolicy: Ignore.",
         "PolicyRefused" => "Correct the policy config or its modules. They are reloaded without a restart.",
+        "KubernetesThrottling" => "If it lasts, give the controller's priority level a queue, or more shares.",
         "KubernetesUnavailable" => "Check the API server, and any admission webhook for pods.",
         _ => return None,
     })

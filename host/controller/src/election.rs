@@ -35,14 +35,14 @@ pub struct Election {
     identity: String,
     duration: Duration,
     term: watch::Sender<Option<Instant>>,
-    last_error: Option<ApiError>,
+    last_complaint: Option<String>,
 }
 
 impl Election {
     /// `identity` must differ between any two processes.
     pub fn new(cluster: Arc<dyn Cluster>, namespace: &str, name: &str, identity: String, duration: Duration) -> Self {
         let (namespace, lease) = (namespace.into(), ObjectName::new(Kind::Lease, name));
-        Self { cluster, namespace, lease, identity, duration, term: watch::Sender::new(None), last_error: None }
+        Self { cluster, namespace, lease, identity, duration, term: watch::Sender::new(None), last_complaint: None }
     }
 
     /// `namespace/name`.
@@ -83,7 +83,7 @@ impl Election {
             };
             match attempt {
                 Ok(()) => return tracing::info!("leading, by {}", self.lease),
-                Err(error) => self.report(error),
+                Err(error) => self.report(&error),
             }
             sleep(STANDBY_POLL).await;
         }
@@ -105,8 +105,8 @@ impl Election {
                 }
             };
             match timeout_at(end, renewal).await {
-                Ok(Ok(true)) => self.last_error = None,
-                Ok(Err(error)) => self.report(error),
+                Ok(Ok(true)) => self.last_complaint = None,
+                Ok(Err(error)) => self.report(&error),
                 Ok(Ok(false)) | Err(_) => drop(self.term.send_replace(None)),
             }
         }
@@ -153,17 +153,41 @@ impl Election {
         self.cluster.patch(&self.namespace, &self.lease, Patch::Merge(&patch)).await
     }
 
-    fn report(&mut self, error: ApiError) {
-        if !matches!(error, ApiError::Conflict | ApiError::AlreadyExists) && self.last_error.as_ref() != Some(&error) {
-            let (lease, namespace) = (&self.lease, &self.namespace);
-            tracing::error!(
-                "cannot use {lease} in {namespace}: {error}. The controller needs get, create and patch on it"
-            );
-            self.last_error = Some(error);
+    fn report(&mut self, error: &ApiError) {
+        if let Some(complaint) = complaint(error).filter(|new| self.last_complaint.as_ref() != Some(new)) {
+            tracing::error!("cannot use {} in {}: {complaint}", self.lease, self.namespace);
+            self.last_complaint = Some(complaint);
         }
     }
 }
 
+/// `None` for a race that another process won.
+fn complaint(error: &ApiError) -> Option<String> {
+    let remedy = match error {
+        ApiError::Conflict | ApiError::AlreadyExists => return None,
+        ApiError::Forbidden(_) => ". The controller needs get, create and patch on it",
+        ApiError::NotFound => ". Check --leader-election-namespace",
+        ApiError::Throttled { .. } => ". If this lasts, send its Leases to the priority level leader-election",
+        ApiError::Invalid(_) | ApiError::Unavailable(_) => "",
+    };
+    Some(format!("{error}{remedy}"))
+}
+
 fn holder(lease: &Value) -> Option<&str> {
     lease["spec"]["holderIdentity"].as_str().filter(|holder| !holder.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::SignedDuration;
+
+    use super::*;
+
+    #[test]
+    fn only_a_refusal_of_rights_is_blamed_on_rights() {
+        let blames_rights = |error| complaint(&error).unwrap().contains("needs get, create and patch");
+        assert!(blames_rights(ApiError::Forbidden("leases is forbidden".into())));
+        assert!(!blames_rights(ApiError::Throttled { retry_after: SignedDuration::from_secs(1) }));
+        assert!(!blames_rights(ApiError::Unavailable("the request timed out".into())));
+    }
 }

@@ -50,6 +50,8 @@ pub enum FailureClass {
     Conflict,
     /// The API server may or may not have carried out the request.
     ApiUnavailable,
+    /// The API server turned the request away, and said for how long.
+    ApiThrottled,
     ApiForbidden,
     ApiInvalid,
     QuotaExceeded,
@@ -76,6 +78,7 @@ impl Failure {
         let (severity, reason, tolerated) = match self.class {
             C::Stale | C::Conflict | C::NoCredentials => return None,
             C::ApiUnavailable => (Severity::Waiting, "KubernetesUnavailable", 2),
+            C::ApiThrottled => (Severity::Waiting, "KubernetesThrottling", 2),
             C::ApiForbidden => (Severity::Waiting, "Forbidden", 0),
             C::ApiInvalid => (Severity::Stalled, "InvalidSpec", 0),
             C::QuotaExceeded => (Severity::Waiting, "QuotaExceeded", 0),
@@ -89,6 +92,11 @@ impl Failure {
             C::GitHubRefused => (Severity::Waiting, "GitHubRefused", 0),
         };
         (failures > tolerated).then(|| Problem { severity, reason, message: self.message.clone() })
+    }
+
+    /// How long a server has told the controller to stay away.
+    pub(crate) fn ordered_pause(&self) -> Option<SignedDuration> {
+        self.retry_after.filter(|_| matches!(self.class, FailureClass::ApiThrottled | FailureClass::RateLimited))
     }
 
     /// Whether the registration can no longer be taken for granted.

@@ -4,12 +4,12 @@ use std::{error::Error, fmt::Debug, iter, path::Path, time::Duration};
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream::BoxStream};
-use jiff::SignedDuration;
 use kube::{
     Api, Client, Config, Resource,
     api::{
         ApiResource, DeleteParams, DynamicObject, GetParams, ListParams, PartialObjectMeta, PostParams, Preconditions,
     },
+    client::ClientBuilder,
     config::{KubeConfigOptions, Kubeconfig},
     core::{Request, Status, request},
     runtime::{WatchStreamExt, watcher},
@@ -18,16 +18,20 @@ use paddock_api::{Kind, ObjectName};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
+use tower::util::MapResultLayer;
 
-use super::{ApiError, Cluster, Patch, Query, Watched};
+use super::{
+    ApiError, Cluster, Patch, Query, Watched,
+    throttling::{self, Pauses},
+};
 use crate::Term;
 
 const FIELD_MANAGER: &str = "paddock";
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// Requests in flight, watches aside. Callers queue in order, and one scale set can fill only part of it.
 const CONCURRENCY: usize = 128;
-/// The API server asks for 32 at most. A proxy that asks for hours must not stop all jobs.
-const LONGEST_THROTTLE_SECONDS: u32 = 120;
+
+type Built = Result<http::Request<Vec<u8>>, request::Error>;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot connect to Kubernetes: {0}. Set KUBECONFIG, or run in a pod with a ServiceAccount")]
@@ -54,20 +58,23 @@ pub async fn connect_by(kubeconfig: &Path) -> Result<Client, ConnectError> {
     client(config.await.map_err(|error| ConnectError(error.to_string()))?)
 }
 
-fn client(mut config: Config) -> Result<Client, ConnectError> {
+/// Unlike kube's own, it repeats no request and keeps the `Retry-After` of a 429.
+pub fn client(mut config: Config) -> Result<Client, ConnectError> {
     config.default_retry = false;
-    Client::try_from(config).map_err(|error| ConnectError(error.to_string()))
+    let builder = ClientBuilder::try_from(config).map_err(|error| ConnectError(error.to_string()))?;
+    Ok(builder.with_layer(&MapResultLayer::new(throttling::keep_retry_after)).build())
 }
 
 pub struct Kubernetes {
     client: Client,
     turns: Semaphore,
+    pauses: Pauses,
     term: Option<Term>,
 }
 
 impl Kubernetes {
     pub fn new(client: Client) -> Self {
-        Self { client, turns: Semaphore::new(CONCURRENCY), term: None }
+        Self { client, turns: Semaphore::new(CONCURRENCY), pauses: Pauses::default(), term: None }
     }
 
     /// Sends no write outside the term. A process that was frozen wakes with work queued, and with no word yet
@@ -77,8 +84,17 @@ impl Kubernetes {
         Self { term, ..self }
     }
 
-    async fn send(&self, request: Result<http::Request<Vec<u8>>, request::Error>) -> Result<Value, ApiError> {
+    async fn send(&self, request: Built) -> Result<Value, ApiError> {
+        self.send_for("", request).await
+    }
+
+    /// `name` tells apart the requests that share a URL.
+    async fn send_for(&self, name: &str, request: Built) -> Result<Value, ApiError> {
         let request = request.map_err(|error| ApiError::Invalid(error.to_string()))?;
+        self.pauses.obey(format!("{} {} {name}", request.method(), request.uri()), self.send_in_turn(request)).await
+    }
+
+    async fn send_in_turn(&self, request: http::Request<Vec<u8>>) -> Result<Value, ApiError> {
         let _turn = self.turns.acquire().await;
         if request.method() != http::Method::GET && self.term.as_ref().is_some_and(|term| !term.is_running()) {
             return Err(ApiError::Unavailable("this process no longer leads".into()));
@@ -90,11 +106,6 @@ impl Kubernetes {
     async fn exchange(&self, request: http::Request<Vec<u8>>) -> Result<Value, ApiError> {
         let (head, body) = self.client.send(request.map(Into::into)).await?.into_parts();
         let body = body.collect_bytes().await?;
-        if head.status == http::StatusCode::TOO_MANY_REQUESTS {
-            // Priority and fairness says how long to wait in the header alone.
-            let asked = head.headers.get(http::header::RETRY_AFTER);
-            return Err(throttled(asked.and_then(|seconds| seconds.to_str().ok()?.trim().parse().ok())));
-        }
         if head.status.is_client_error() || head.status.is_server_error() {
             let plain = |_| Status::failure(String::from_utf8_lossy(&body).trim(), "").with_code(head.status.as_u16());
             return Err(serde_json::from_slice(&body).unwrap_or_else(plain).into());
@@ -132,7 +143,7 @@ impl Kubernetes {
             Err(watcher::Error::WatchError(status)) => Err(ApiError::from(*status)),
             Err(other) => Err(unavailable(&other)),
         });
-        events.boxed()
+        throttling::pausing(events.boxed()).boxed()
     }
 }
 
@@ -161,7 +172,8 @@ impl Cluster for Kubernetes {
 
     async fn create(&self, namespace: &str, kind: Kind, manifest: &Value, dry_run: bool) -> Result<Value, ApiError> {
         let params = PostParams { dry_run, field_manager: Some(FIELD_MANAGER.into()) };
-        self.send(collection(kind, Some(namespace)).create(&params, manifest.to_string().into_bytes())).await
+        let request = collection(kind, Some(namespace)).create(&params, manifest.to_string().into_bytes());
+        self.send_for(manifest["metadata"]["name"].as_str().unwrap_or_default(), request).await
     }
 
     async fn patch(&self, namespace: &str, object: &ObjectName, patch: Patch<'_>) -> Result<Value, ApiError> {
@@ -223,11 +235,6 @@ fn selection(query: &Query) -> ListParams {
     ListParams { label_selector: query.labels.clone(), field_selector, ..ListParams::default() }
 }
 
-fn throttled(seconds: Option<u32>) -> ApiError {
-    let retry_after = SignedDuration::from_secs(seconds.unwrap_or(1).clamp(1, LONGEST_THROTTLE_SECONDS).into());
-    ApiError::Throttled { retry_after }
-}
-
 /// kube's own text stops short of why a connection failed.
 fn unavailable(error: &dyn Error) -> ApiError {
     let text = error.to_string();
@@ -253,45 +260,12 @@ impl From<Status> for ApiError {
             404 => Self::NotFound,
             409 if status.is_already_exists() => Self::AlreadyExists,
             409 => Self::Conflict,
-            429 => throttled(status.details.map(|details| details.retry_after_seconds)),
+            429 => throttling::throttled(status.details.map(|details| details.retry_after_seconds)),
             403 => Self::Forbidden(status.message),
             // An admission webhook's refusal, unlike a malformed object, may be lifted.
             400 | 422 if status.message.contains("denied") => Self::Forbidden(status.message),
             400 | 413 | 422 => Self::Invalid(status.message),
             _ => Self::Unavailable(status.message),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use paddock_plan::Failure;
-
-    use super::*;
-
-    #[tokio::test]
-    async fn a_429_is_followed_by_the_pause_that_it_asks_for() {
-        for (header, seconds) in [("7", 7), ("soon", 1), ("86400", 120)] {
-            let refuse = async move || (http::StatusCode::TOO_MANY_REQUESTS, [("Retry-After", header)], "Too many");
-            let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-            let config = Config::new(format!("http://{}", listener.local_addr().unwrap()).parse().unwrap());
-            tokio::spawn(axum::serve(listener, axum::Router::new().fallback(refuse)).into_future());
-
-            let cluster = Kubernetes::new(client(config).unwrap());
-            let refusal = cluster.create("ci", Kind::Pod, &json!({}), false).await.unwrap_err();
-            assert_eq!(Failure::from(refusal).retry_after, Some(SignedDuration::from_secs(seconds)), "{header}");
-        }
-    }
-
-    #[tokio::test]
-    async fn a_failed_connection_is_reported_with_its_cause() {
-        // Bound, so that the port is ours, but not listening.
-        let socket = tokio::net::TcpSocket::new_v4().unwrap();
-        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
-        let config = Config::new(format!("http://{}", socket.local_addr().unwrap()).parse().unwrap());
-
-        let cluster = Kubernetes::new(client(config).unwrap());
-        let error = cluster.create("ci", Kind::Pod, &json!({}), false).await.unwrap_err();
-        assert!(error.to_string().contains("Connection refused"), "{error}");
     }
 }

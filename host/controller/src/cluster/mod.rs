@@ -1,6 +1,7 @@
 //! The seam between the controller and the API server. Objects cross it as JSON.
 
 pub mod kubernetes;
+mod throttling;
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;
@@ -118,7 +119,7 @@ impl From<ApiError> for Failure {
             ApiError::Invalid(_) => (FailureClass::ApiInvalid, ""),
             ApiError::Throttled { retry_after } => {
                 let retry_after = Some(*retry_after);
-                return Self { retry_after, ..Self::new(FailureClass::ApiUnavailable, error.to_string()) };
+                return Self { retry_after, ..Self::new(FailureClass::ApiThrottled, error.to_string()) };
             }
             ApiError::Unavailable(_) => (FailureClass::ApiUnavailable, ""),
         };

@@ -51,7 +51,10 @@ impl Executor {
                 // The GitHub client's failures are logged with their request ids where they arise.
                 if matches!(
                     failure.class,
-                    FailureClass::ApiForbidden | FailureClass::ApiInvalid | FailureClass::ApiUnavailable
+                    FailureClass::ApiForbidden
+                        | FailureClass::ApiInvalid
+                        | FailureClass::ApiUnavailable
+                        | FailureClass::ApiThrottled
                 ) {
                     tracing::warn!(action = ?key.verb, object = %key.object, "{}", failure.message);
                 } else {

@@ -1,5 +1,7 @@
 //! Creating and removing runners.
 
+use std::time::Duration;
+
 use paddock_api::{
     ConfigUrl, Kind, ObjectName, keys,
     meta::ObjectMeta,
@@ -9,6 +11,7 @@ use paddock_github::ErrorKind;
 use paddock_plan::{Failure, FailureClass, Launch, Outcome, RunnerRef};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
 
 use super::Executor;
 use crate::{
@@ -17,6 +20,9 @@ use crate::{
     store::Source,
     supervisor::Shared,
 };
+
+/// How long a launch keeps its registration while the API server turns its Secret away.
+const SECRET_PATIENCE: Duration = Duration::from_mins(1);
 
 impl Executor {
     pub(super) async fn check_template(&self, pod: &Value) -> Result<(), Failure> {
@@ -37,8 +43,21 @@ impl Executor {
         let jit = github.register_runner(launch.runner.scale_set_id, &launch.runner.name, &launch.work_folder).await?;
         drop(turn);
         let id = jit.runner.id;
-        self.create(Kind::Secret, &launch.secret_with(&runner, id, jit.encoded.expose_secret())).await?;
+        self.store_jit_config(&launch.secret_with(&runner, id, jit.encoded.expose_secret())).await?;
         self.start_pod(&launch.pod_with(&runner, id), Some(id)).await
+    }
+
+    /// Only this task has the JIT config, and GitHub rations registrations, so a 429 is waited out here.
+    async fn store_jit_config(&self, secret: &Value) -> Result<(), ApiError> {
+        let deadline = Instant::now() + SECRET_PATIENCE;
+        loop {
+            match self.create(Kind::Secret, secret).await {
+                Err(ApiError::Throttled { retry_after }) if Instant::now() + retry_after.unsigned_abs() <= deadline => {
+                    sleep(retry_after.unsigned_abs()).await;
+                }
+                result => return result.map(drop),
+            }
+        }
     }
 
     fn turn_to_register(&self, runner: &RunnerRef) -> Result<Option<Turn<'_>>, Failure> {

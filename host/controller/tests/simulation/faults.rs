@@ -39,6 +39,7 @@ pub(crate) struct Weather {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Rig {
     Refused,
+    Throttled,
     ReplyLost,
     Late,
 }
@@ -77,6 +78,7 @@ pub(crate) struct Sabotage {
 /// An error of one of the two seams.
 pub(crate) trait Wire: std::fmt::Debug + Sized + Send + 'static {
     fn no_answer() -> Self;
+    fn throttled() -> Self;
     fn refusal(world: &mut World) -> Option<Self>;
     /// Whether a request that has timed out can be carried out later.
     const LANDS_LATE: bool;
@@ -89,14 +91,14 @@ impl Wire for ApiError {
         Self::Unavailable("no answer".into())
     }
 
+    fn throttled() -> Self {
+        Self::Throttled { retry_after: jiff::SignedDuration::from_secs(1) }
+    }
+
     fn refusal(world: &mut World) -> Option<Self> {
-        world.chance(world.weather.api_errors).then(|| {
-            if world.chance(30) {
-                Self::Throttled { retry_after: jiff::SignedDuration::from_secs(1) }
-            } else {
-                Self::no_answer()
-            }
-        })
+        world
+            .chance(world.weather.api_errors)
+            .then(|| if world.chance(30) { Self::throttled() } else { Self::no_answer() })
     }
 }
 
@@ -108,10 +110,14 @@ impl Wire for GitHubError {
         github_error(ErrorKind::Transient)
     }
 
+    fn throttled() -> Self {
+        Self { retry_after: Some(jiff::SignedDuration::from_secs(5)), ..github_error(ErrorKind::RateLimited) }
+    }
+
     fn refusal(world: &mut World) -> Option<Self> {
-        let limited =
-            Self { retry_after: Some(jiff::SignedDuration::from_secs(5)), ..github_error(ErrorKind::RateLimited) };
-        world.chance(world.weather.github_errors).then(|| if world.chance(20) { limited } else { Self::no_answer() })
+        world
+            .chance(world.weather.github_errors)
+            .then(|| if world.chance(20) { Self::throttled() } else { Self::no_answer() })
     }
 }
 
@@ -209,6 +215,7 @@ impl World {
         if let Some(rig) = self.weather.rigged.get(call.name.as_str()) {
             let fate = match rig {
                 Rig::Refused => Fate::Refused(E::no_answer()),
+                Rig::Throttled => Fate::Refused(E::throttled()),
                 Rig::ReplyLost => Fate::ReplyLost,
                 Rig::Late => Fate::Late,
             };

@@ -3,7 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 use paddock_api::{pod::Cause, runner_set::RunnerSet};
 
-use super::attempts::{Setback, back_off};
+use super::attempts::{Attempts, Setback, back_off};
+use crate::Failure;
 
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_mins(5);
 /// From this many failed rounds on, one runner at a time has to prove the template.
@@ -49,6 +50,23 @@ impl Brake {
             self.strikes = self.strikes.saturating_add(1);
             self.last = Some((now, cause));
         }
+    }
+
+    /// Launches that fail together are one setback, which lasts as long as any of them was told to wait.
+    pub(crate) fn launch_failed(&mut self, failure: &Failure, attempts: &mut Attempts, now: Timestamp) {
+        let Some(setback) = self.launch.as_mut().filter(|setback| setback.retry_at > now) else {
+            self.launch = Some(attempts.after(self.launch.as_ref(), failure.clone(), now));
+            return;
+        };
+        if let Some(pause) = failure.ordered_pause() {
+            setback.retry_at = setback.retry_at.max(now.saturating_add(pause).unwrap_or(now));
+            setback.failure = failure.clone();
+        }
+    }
+
+    /// An overloaded server lets some requests through, which is no leave to send more.
+    pub(crate) fn launch_succeeded(&mut self, now: Timestamp) {
+        self.launch.take_if(|setback| setback.retry_at <= now || setback.failure.ordered_pause().is_none());
     }
 
     /// A runner took a job, or one launched since the last strike has stayed up.

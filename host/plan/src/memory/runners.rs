@@ -194,12 +194,8 @@ impl Memory {
         match action {
             Action::Launch(launch) => {
                 match &outcome {
-                    // Launches that fail together are one setback.
-                    Outcome::Failed(_) if self.brake.launch.as_ref().is_some_and(|last| last.retry_at > now) => {}
-                    Outcome::Failed(failure) => {
-                        self.brake.launch = Some(self.attempts.after(self.brake.launch.as_ref(), failure.clone(), now));
-                    }
-                    _ => self.brake.launch = None,
+                    Outcome::Failed(failure) => self.brake.launch_failed(failure, &mut self.attempts, now),
+                    _ => self.brake.launch_succeeded(now),
                 }
                 self.runners.update(&launch.runner.name, |notes| started(notes, &outcome, now));
             }

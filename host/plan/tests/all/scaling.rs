@@ -1,5 +1,6 @@
+use jiff::SignedDuration;
 use paddock_api::Kind;
-use paddock_plan::Scaling;
+use paddock_plan::{Failure, FailureClass, Scaling};
 use serde_json::json;
 
 use crate::world::World;
@@ -81,4 +82,33 @@ fn invalid_limits_leave_the_last_good_ones_in_force() {
     world.message(5, 0, &[], &[]);
     assert_eq!(world.names(Kind::Pod).len(), 2);
     assert_eq!(world.scale_set()["status"]["conditions"][0]["reason"], "InvalidSpec");
+}
+
+#[test]
+fn the_longest_pause_that_a_server_asks_for_outlasts_launches_that_succeed() {
+    for class in [FailureClass::ApiThrottled, FailureClass::RateLimited] {
+        let mut world = World::new(0, 10);
+        world.held_launches = Some(Vec::new());
+        world.message(10, 0, &[], &[]);
+        world.fail_a_launch(Failure::new(FailureClass::GitHubUnavailable, "no answer"));
+        for seconds in [2, 8, 1] {
+            let retry_after = Some(SignedDuration::from_secs(seconds));
+            world.fail_a_launch(Failure { retry_after, ..Failure::new(class, "too many") });
+        }
+        world.release_launches();
+        world.wait(7);
+        assert_eq!(world.names(Kind::Pod).len(), 6, "{class:?}");
+        world.wait(1);
+        assert_eq!(world.names(Kind::Pod).len(), 10, "{class:?}");
+    }
+}
+
+#[test]
+fn a_launch_that_succeeds_ends_the_back_off_of_one_that_failed() {
+    let mut world = World::new(0, 10);
+    world.held_launches = Some(Vec::new());
+    world.message(10, 0, &[], &[]);
+    world.fail_a_launch(Failure::new(FailureClass::GitHubUnavailable, "no answer"));
+    world.release_launches();
+    assert_eq!(world.names(Kind::Pod).len(), 10);
 }

@@ -78,6 +78,12 @@ impl World {
         self.settle();
     }
 
+    /// The oldest of the held launches ends so.
+    pub(crate) fn fail_a_launch(&mut self, failure: Failure) {
+        let action = self.held_launches.as_mut().unwrap().remove(0);
+        self.memory.finish(&action, Outcome::Failed(failure), self.now);
+    }
+
     pub(crate) fn runner_phase(&mut self, name: &str) -> Value {
         self.object(&ObjectName::new(Kind::Runner, name))["status"]["phase"].clone()
     }

@@ -7,6 +7,7 @@ mod listening;
 mod names;
 mod protection;
 mod starting;
+mod throttling;
 mod upgrades;
 
 use std::time::Duration;
